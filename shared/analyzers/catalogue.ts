@@ -1,0 +1,34 @@
+import type { ChangeRule } from "../engine/change-rule.ts";
+import type { Rule } from "../engine/rule.ts";
+import { InputError } from "../errors.ts";
+import { apiVersionRules } from "./api-versions/index.ts";
+import { changeRules } from "./changes/index.ts";
+import { containerRules } from "./containers/index.ts";
+import { disruptionRules } from "./disruption/index.ts";
+import { podSecurityRules } from "./pod-security/index.ts";
+import { rolloutRules } from "./rollouts/index.ts";
+import { scalingRules } from "./scaling/index.ts";
+import { trafficRules } from "./traffic/index.ts";
+
+export type AnyRule = Rule | ChangeRule;
+
+export const TOPICS: readonly { title: string; rules: readonly AnyRule[] }[] = [
+  { title: "Rollouts", rules: rolloutRules },
+  { title: "Scaling", rules: scalingRules },
+  { title: "Disruption", rules: disruptionRules },
+  { title: "Containers", rules: containerRules },
+  { title: "Traffic", rules: trafficRules },
+  { title: "API versions", rules: apiVersionRules },
+  { title: "Changes", rules: changeRules },
+  { title: "Pod Security Standards", rules: podSecurityRules },
+];
+
+export const CATALOGUE: readonly AnyRule[] = TOPICS.flatMap(({ rules }) => rules);
+export const DEFAULT_RULES: readonly AnyRule[] = CATALOGUE.filter((rule) => !rule.optIn);
+
+/** The rules with these ids, in the order of `known`. */
+export function rulesNamed(ids: readonly string[], known: readonly AnyRule[] = CATALOGUE): AnyRule[] {
+  const unknown = ids.find((id) => !known.some((rule) => rule.id === id));
+  if (unknown !== undefined) throw new InputError(`there is no rule "${unknown}"; \`fencepost rules\` lists them`);
+  return known.filter((rule) => ids.includes(rule.id));
+}

@@ -1,0 +1,3 @@
+import type { ChangeRule } from "../../engine/change-rule.ts";
+
+export const changeRules: readonly ChangeRule[] = [];

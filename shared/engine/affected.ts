@@ -1,0 +1,92 @@
+import { type Entry, includesType, sameFacts, type Types } from "../snapshot/entry.ts";
+import { type Graph, type Link, merge, type Path, type Range, type Relation } from "../snapshot/graph.ts";
+import { standIns } from "../snapshot/relations/ownership.ts";
+import type { Index } from "../snapshot/snapshot.ts";
+
+/** Whatever is worked out for objects of some types from the objects on some paths: a rule, or a generator. */
+export interface Dependent {
+  subjects: Types;
+  follows?: readonly Relation[];
+}
+
+export interface Marker {
+  entry(entry: Entry): void;
+  range(range: Range): void;
+}
+
+/** One object's change. A creation has no `before`, and a deletion no `after`. */
+export interface Change {
+  before?: Entry;
+  after?: Entry;
+}
+
+interface Walk {
+  path: Path;
+  subjects: Set<string> | "any";
+}
+
+function pathsOf({ follows = [] }: Dependent): Path[] {
+  return [standIns, ...follows].flatMap((relation) => relation.reads);
+}
+
+/** The indexes that a stored snapshot must keep for these dependents. */
+export function indexesFor(dependents: readonly Dependent[]): Index[] {
+  return [...new Set(dependents.flatMap(pathsOf).flatMap((path) => path.flatMap((link) => link.indexes)))];
+}
+
+/**
+ * Finds what a change affects by walking each declared path backwards from the old and the new object. Walk once all
+ * the changes of a batch are in the snapshot: on any path the changed object nearest to the subject is enough.
+ */
+export class Dependencies {
+  readonly #walks: Walk[];
+
+  constructor(dependents: readonly Dependent[]) {
+    const walks = new Map<string, Walk>();
+    for (const dependent of dependents) {
+      for (const whole of pathsOf(dependent)) {
+        for (let length = 1; length <= whole.length; length++) {
+          const path = whole.slice(0, length);
+          const name = path.map((link) => link.slot).join();
+          const known = walks.get(name)?.subjects ?? [];
+          const { subjects } = dependent;
+          walks.set(name, {
+            path,
+            subjects: known === "any" || subjects === "any" ? "any" : new Set([...known, ...subjects]),
+          });
+        }
+      }
+    }
+    this.#walks = [...walks.values()];
+  }
+
+  /** Marks the other objects whose results the change may alter. */
+  markAffected(graph: Graph, { before, after }: Change, marker: Marker): void {
+    if (before && after && sameFacts(before, after)) return;
+    for (const changed of [before, after]) {
+      if (!changed) continue;
+      for (const walk of this.#walks) {
+        if (includesType((walk.path.at(-1) as Link).targets, changed.type)) walkBack(graph, walk, changed, marker);
+      }
+    }
+  }
+}
+
+function walkBack(graph: Graph, { path, subjects }: Walk, changed: Entry, marker: Marker): void {
+  let reached: readonly Entry[] = [changed];
+  for (let i = path.length - 1; i >= 0 && reached.length > 0; i--) {
+    const { inverse } = path[i] as Link;
+    if (i === 0 && inverse.range) {
+      for (const entry of reached) {
+        const range = includesType(inverse.sources, entry.type) ? inverse.range(entry) : undefined;
+        if (!range) continue;
+        const types =
+          subjects === "any" ? range.types : [...subjects].filter((type) => includesType(range.types, type));
+        marker.range({ types, namespace: range.namespace });
+      }
+      return;
+    }
+    reached = merge(reached.map((entry) => graph.follow(inverse, entry)));
+  }
+  for (const entry of reached) if (subjects === "any" || subjects.has(entry.type)) marker.entry(entry);
+}

@@ -1,0 +1,130 @@
+import { messageOf } from "../errors.ts";
+import { ownValue } from "../kubernetes/object.ts";
+import { POD } from "../kubernetes/types.ts";
+import { type Entry, refOf, type Subject } from "../snapshot/entry.ts";
+import { Graph, type Relation } from "../snapshot/graph.ts";
+import { isPodSummary, standIns } from "../snapshot/relations/ownership.ts";
+import { NOTHING, type Snapshot } from "../snapshot/snapshot.ts";
+import type { Finding } from "./finding.ts";
+import { fingerprint } from "./fingerprint.ts";
+import type { Origin, Rule, RuleInfo, Setting, Verdict, View } from "./rule.ts";
+import type { PreparedRule, Ruleset } from "./ruleset.ts";
+
+/** `ignore.fencepost.dev/<rule>: <reason>` on an object excuses it from that rule. */
+export const IGNORE_PREFIX = "ignore.fencepost.dev/";
+
+/** What became of one rule on one object, unless it simply passed. */
+export type Result =
+  | { state: "finding"; rule: string; finding: Finding; absence: boolean; hint?: string }
+  | { state: "not-evaluated"; rule: string; reason: string }
+  | { state: "waiting"; rule: string; recheckAt: number }
+  | { state: "excused"; rule: string; recheckAt?: number };
+
+class RuleView implements View {
+  readonly origin: Origin;
+  readonly release: number;
+  readonly now: number;
+  readonly #graph: Graph;
+  declared: ReadonlySet<Relation> | undefined;
+
+  constructor(graph: Graph, { origin, release, now }: Setting) {
+    this.origin = origin;
+    this.release = release;
+    this.now = now;
+    this.#graph = graph;
+  }
+
+  follow(relation: Relation, from: Entry): readonly Entry[] {
+    if (!this.declared?.has(relation)) throw new Error("it follows a relation that it does not declare");
+    return this.#graph.follow(relation, from);
+  }
+
+  isComplete(type: string, namespace: string): boolean {
+    return this.#graph.snapshot.isComplete(type, namespace);
+  }
+}
+
+export function findingId(cluster: string, rule: string, key: string): string {
+  return fingerprint(`${cluster} ${rule} ${key}`);
+}
+
+export function failedWith(error: unknown): Verdict {
+  return { notEvaluated: `the rule failed: ${messageOf(error)}` };
+}
+
+/** Runs a ruleset on the objects of one snapshot. */
+export class Evaluator {
+  readonly graph: Graph;
+  readonly ruleset: Ruleset;
+  readonly #view: RuleView;
+  readonly #cluster: string;
+
+  constructor(snapshot: Snapshot, ruleset: Ruleset, setting: Setting, cluster = "") {
+    this.graph = new Graph(snapshot);
+    this.ruleset = ruleset;
+    this.#view = new RuleView(this.graph, setting);
+    this.#cluster = cluster;
+  }
+
+  /** The results of the state rules. A rule that is not among them passed, or does not apply. */
+  evaluate(subject: Subject): readonly Result[] {
+    let results: Result[] | undefined;
+    for (const prepared of this.applicable(this.ruleset.stateRulesFor(subject.type), subject)) {
+      let verdict: Verdict;
+      try {
+        verdict = prepared.rule.check(subject, this.viewFor(prepared));
+      } catch (error) {
+        verdict = failedWith(error);
+      }
+      const result = verdict && this.resultOf(prepared.rule, subject, verdict);
+      if (!result) continue;
+      results ??= [];
+      results.push(result);
+    }
+    return results ?? NOTHING;
+  }
+
+  /** Those of the rules that judge this object in this setting. */
+  applicable<Kind extends RuleInfo>(
+    rules: readonly PreparedRule<Kind>[],
+    subject: Subject,
+  ): readonly PreparedRule<Kind>[] {
+    if (rules.length === 0 || (subject.type === POD && isPodSummary(subject))) return NOTHING;
+    const owned = this.graph.follow(standIns, subject).length > 0;
+    const live = this.#view.origin === "cluster";
+    return rules.filter(({ rule }) => (live || !rule.live) && (!owned || rule.includesOwned));
+  }
+
+  /** The view is the rule's until the next call. */
+  viewFor({ relations }: PreparedRule<RuleInfo>): View {
+    this.#view.declared = relations;
+    return this.#view;
+  }
+
+  /** Applies the policy and the ignore annotation to a verdict. */
+  resultOf(rule: RuleInfo & Pick<Rule, "hint">, subject: Subject, verdict: NonNullable<Verdict>): Result | undefined {
+    const ruling = this.ruleset.judge?.(rule, subject, this.#view.now);
+    const ignoreReason = ownValue(subject.object.metadata.annotations, IGNORE_PREFIX + rule.id);
+    if (ruling?.off || (typeof ignoreReason === "string" && ignoreReason.trim() !== "")) {
+      return "notEvaluated" in verdict ? undefined : { state: "excused", rule: rule.id, recheckAt: ruling?.until };
+    }
+    if ("notEvaluated" in verdict) return { state: "not-evaluated", rule: rule.id, reason: verdict.notEvaluated };
+    if ("recheckAt" in verdict) return { state: "waiting", rule: rule.id, recheckAt: verdict.recheckAt };
+
+    const hint = rule.hint?.(subject, this.graph);
+    const finding: Finding = {
+      id: findingId(this.#cluster, rule.id, subject.key),
+      rule: rule.id,
+      severity: ruling?.severity ?? verdict.severity ?? rule.severity,
+      message: hint ? `${verdict.message} ${hint}` : verdict.message,
+      object: refOf(subject),
+      path: verdict.path,
+      details: verdict.details ?? {},
+      remedy: verdict.remedy ?? rule.remedy,
+    };
+    if (ignoreReason !== undefined)
+      finding.remedy += ` (${IGNORE_PREFIX}${rule.id} counts only with a reason as its value.)`;
+    if (verdict.fix) finding.fix = verdict.fix;
+    return { state: "finding", rule: rule.id, finding, absence: verdict.absence === true, hint };
+  }
+}

@@ -1,0 +1,42 @@
+import type { Json, KubeObject, ObjectRef } from "../kubernetes/object.ts";
+import type { PatchOperation } from "../kubernetes/pointer.ts";
+
+export const SEVERITIES = ["low", "medium", "high", "critical"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export function atLeast(severity: Severity, threshold: Severity): boolean {
+  return SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(threshold);
+}
+
+/** A safe repair: a JSON patch of the finding's object and, for a missing object, one to create beside it. */
+export interface Fix {
+  patch: PatchOperation[];
+  create?: KubeObject;
+}
+
+export interface Location {
+  file: string;
+  line: number;
+  column: number;
+}
+
+export interface Finding {
+  /** The same for as long as the rule fires on this object, and different in each cluster. */
+  id: string;
+  rule: string;
+  severity: Severity;
+  message: string;
+  object: ObjectRef;
+  /** The JSON pointer of the field at fault, which may be absent from the object. */
+  path: string;
+  location?: Location;
+  details: Record<string, Json>;
+  remedy: string;
+  fix?: Fix;
+}
+
+export interface NotEvaluated {
+  rule: string;
+  object: ObjectRef;
+  reason: string;
+}

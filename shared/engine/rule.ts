@@ -1,0 +1,104 @@
+import type { Json, KubeObject } from "../kubernetes/object.ts";
+import { kindOfType } from "../kubernetes/types.ts";
+import type { Subject, Types } from "../snapshot/entry.ts";
+import type { Follower, Graph, Relation } from "../snapshot/graph.ts";
+import type { Fix, Severity } from "./finding.ts";
+
+/** Where the objects come from: files alone, files laid over a cluster's state, or a cluster. */
+export type Origin = "files" | "overlay" | "cluster";
+
+export interface Setting {
+  readonly origin: Origin;
+  /** The minor number of the target Kubernetes release: 34 for 1.34. */
+  readonly release: number;
+  /** Milliseconds since 1970. */
+  readonly now: number;
+}
+
+/** All that a rule can see beyond its subject. `follow` takes only what the rule declares in `follows`. */
+export interface View extends Follower, Setting {
+  isComplete(type: string, namespace: string): boolean;
+}
+
+export interface Violation {
+  message: string;
+  /** The JSON pointer of the field at fault. */
+  path: string;
+  details?: Record<string, Json>;
+  /** In place of the rule's own. */
+  remedy?: string;
+  severity?: Severity;
+  fix?: Fix;
+  /** Rests on an object not being there, so a cluster waits to see whether it arrives. See `onAbsence`. */
+  absence?: boolean;
+}
+
+/** The rule lacks what it needs. This is no pass, and leaves an open finding open. */
+export interface Undecided {
+  notEvaluated: string;
+}
+
+/** Passes for now, but will not at this time unless something changes. */
+export interface Waiting {
+  recheckAt: number;
+}
+
+/** Undefined is a pass. A rule gives at most one finding for each object. */
+export type Verdict = Violation | Undecided | Waiting | undefined;
+
+export interface Example {
+  title: string;
+  objects: KubeObject[];
+  /** For a change rule: the objects before the change. */
+  before?: KubeObject[];
+  /** Differences from the rule's usual setting: files, or a cluster for a live rule. */
+  setting?: Partial<Setting>;
+}
+
+export interface RuleInfo {
+  id: string;
+  severity: Severity;
+  /** Runs only when `--only` or a policy names it. */
+  optIn?: boolean;
+  /** Needs status, Nodes or history, so it runs only on a cluster. */
+  live?: boolean;
+  subjects: Types;
+  /** Also judges objects for which an owner in view stands. */
+  includesOwned?: boolean;
+  /** The paths that the rule follows from its subject. A change at any point on one has it evaluated again. */
+  follows?: readonly Relation[];
+  /** What it detects, in one line. */
+  summary: string;
+  why: string;
+  remedy: string;
+  /** What its fix does, if it has one. */
+  fixes?: string;
+  /** The rule's tests and its page in the manual. A function, so that start-up does not build them. */
+  examples?(): { bad: Example[]; good: Example[] };
+}
+
+/** Judges the present state of an object. */
+export interface Rule<Shape extends KubeObject = KubeObject> extends RuleInfo {
+  check(subject: Subject<Shape>, view: View): Verdict;
+  /**
+   * A sentence to add to a finding's message. It may look anywhere, at bounded cost, since nothing depends on it:
+   * in a cluster it is as of the subject's last evaluation.
+   */
+  hint?(subject: Subject<Shape>, graph: Graph): string | undefined;
+}
+
+export function defineRule<Shape extends KubeObject>(rule: Rule<Shape>): Rule {
+  return rule as Rule;
+}
+
+/** Undecided unless the view holds every object of these types in the namespace. */
+export function unlessComplete(view: View, types: readonly string[], namespace: string): Undecided | undefined {
+  const partial = types.find((type) => !view.isComplete(type, namespace));
+  if (partial === undefined) return undefined;
+  return { notEvaluated: `not every ${kindOfType(partial)}${namespace && ` in namespace ${namespace}`} is in view` };
+}
+
+/** A violation that follows from the lack of an object of one of these types, which only a complete view can show. */
+export function onAbsence(view: View, types: readonly string[], namespace: string, violation: Violation): Verdict {
+  return unlessComplete(view, types, namespace) ?? { ...violation, absence: true };
+}

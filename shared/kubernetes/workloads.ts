@@ -1,0 +1,91 @@
+import type { Condition, IntOrPercent, KubeObject } from "./object.ts";
+import type { PodTemplate } from "./pod-spec.ts";
+import { splitPointer } from "./pointer.ts";
+import type { LabelSelector } from "./selectors.ts";
+import * as types from "./types.ts";
+
+export interface WorkloadSpec {
+  replicas?: number;
+  selector?: LabelSelector;
+  template?: PodTemplate;
+  paused?: boolean;
+  strategy?: { type?: string; rollingUpdate?: { maxSurge?: IntOrPercent; maxUnavailable?: IntOrPercent } };
+  ordinals?: { start?: number };
+  serviceName?: string;
+  volumeClaimTemplates?: KubeObject[];
+  workloadRef?: { apiVersion?: string; kind?: string; name?: string };
+}
+
+export interface WorkloadStatus {
+  observedGeneration?: number | string;
+  replicas?: number;
+  readyReplicas?: number;
+  availableReplicas?: number;
+  updatedReplicas?: number;
+  phase?: string;
+  conditions?: Condition[];
+}
+
+export type Workload = KubeObject<WorkloadSpec, WorkloadStatus>;
+
+interface WorkloadShape {
+  /** The JSON pointer of the pod template. A Pod is its own template. */
+  templatePath: string;
+  /** Whether `spec.replicas` sets the number of pods. */
+  replicated: boolean;
+  /** Labels that the controller gives each pod, with values that a manifest cannot foresee. */
+  controllerLabels: readonly string[];
+}
+
+const TEMPLATE = "/spec/template";
+const REVISION = "controller-revision-hash";
+const ROLLOUT_HASH = "rollouts-pod-template-hash";
+const DAEMON_LABELS = [REVISION, "pod-template-generation"];
+const JOB_LABELS = ["job-name", "controller-uid"]
+  .flatMap((label) => [label, `batch.kubernetes.io/${label}`])
+  .concat("batch.kubernetes.io/job-completion-index");
+
+function shape(templatePath: string, replicated: boolean, controllerLabels: readonly string[] = []): WorkloadShape {
+  return { templatePath, replicated, controllerLabels };
+}
+
+export const WORKLOAD_SHAPES: ReadonlyMap<string, WorkloadShape> = new Map([
+  // An Argo Rollout may run a Deployment's template through `workloadRef`.
+  [types.DEPLOYMENT, shape(TEMPLATE, true, ["pod-template-hash", ROLLOUT_HASH])],
+  [types.STATEFUL_SET, shape(TEMPLATE, true, [REVISION])],
+  [types.DAEMON_SET, shape(TEMPLATE, false, DAEMON_LABELS)],
+  [types.REPLICA_SET, shape(TEMPLATE, true)],
+  [types.REPLICATION_CONTROLLER, shape(TEMPLATE, true)],
+  [types.JOB, shape(TEMPLATE, false, JOB_LABELS)],
+  [types.CRON_JOB, shape(`/spec/jobTemplate${TEMPLATE}`, false, JOB_LABELS)],
+  [types.ARGO_ROLLOUT, shape(TEMPLATE, true, [ROLLOUT_HASH])],
+  [types.CLONE_SET, shape(TEMPLATE, true, [REVISION, "pod-template-hash", "apps.kruise.io/cloneset-instance-id"])],
+  [types.KRUISE_STATEFUL_SET, shape(TEMPLATE, true, [REVISION])],
+  [types.KRUISE_DAEMON_SET, shape(TEMPLATE, false, DAEMON_LABELS)],
+  [types.STACK, shape("/spec/podTemplate", false, ["pod-template-hash"])],
+  [types.STACK_SET, shape("/spec/stackTemplate/spec/podTemplate", false, ["pod-template-hash", "stack-version"])],
+  [types.POD, shape("", false)],
+]);
+
+export const WORKLOADS: readonly string[] = [...WORKLOAD_SHAPES.keys()];
+export const REPLICATED_WORKLOADS: readonly string[] = WORKLOADS.filter(
+  (type) => WORKLOAD_SHAPES.get(type)?.replicated,
+);
+export const BATCH_WORKLOADS: readonly string[] = [types.JOB, types.CRON_JOB];
+export const STATEFUL_WORKLOADS: readonly string[] = [types.STATEFUL_SET, types.KRUISE_STATEFUL_SET];
+
+/**
+ * Marks a Pod that stands for all the pods of one controller and label set. It has their labels, owner and named
+ * ports, and is Ready if any of them is.
+ */
+export const POD_SUMMARY = "fencepost.dev/pod-summary";
+
+const TEMPLATE_KEYS = new Map([...WORKLOAD_SHAPES].map(([type, found]) => [type, splitPointer(found.templatePath)]));
+
+export function podTemplateOf(type: string, object: KubeObject): PodTemplate | undefined {
+  const keys = TEMPLATE_KEYS.get(type);
+  if (!keys) return undefined;
+  let value: unknown = object;
+  for (const key of keys) value = (value as Record<string, unknown> | null | undefined)?.[key];
+  return (value ?? undefined) as PodTemplate | undefined;
+}

@@ -1,0 +1,31 @@
+import * as z from "zod";
+import { fixSchema, objectRefSchema, patchSchema } from "./findings.ts";
+
+/** The object that an action was worked out for, as the service last saw it. */
+export const targetSchema = objectRefSchema.extend({ uid: z.string().optional(), hash: z.string() });
+export type Target = z.infer<typeof targetSchema>;
+
+/** An id names one attempt: the forwarder carries each id out at most once, and repeats its outcome if asked again. */
+const attempt = { id: z.string().max(200), target: targetSchema };
+
+export const actionSchema = z.discriminatedUnion("type", [
+  z.object({ ...attempt, type: z.literal("patch"), patch: patchSchema }),
+  /** Creates one of Fencepost's own PodDisruptionBudgets for the target workload. */
+  z.object({ ...attempt, type: z.literal("create"), object: fixSchema.shape.create.unwrap() }),
+  /** Deletes the target, which is one of Fencepost's own PodDisruptionBudgets. */
+  z.object({ ...attempt, type: z.literal("delete") }),
+]);
+export type Action = z.infer<typeof actionSchema>;
+
+export const outcomeSchema = z.object({
+  id: z.string().max(200),
+  /**
+   * - `applied`: done, or the live object already is as the action would leave it.
+   * - `stale`: the live object differs from the target. The fresh object, or its deletion, is in this or an earlier batch.
+   * - `refused`: the forwarder's guard said no.
+   * - `failed`: the API server said no.
+   */
+  result: z.enum(["applied", "stale", "refused", "failed"]),
+  reason: z.string().max(2048).optional(),
+});
+export type Outcome = z.infer<typeof outcomeSchema>;

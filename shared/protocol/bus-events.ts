@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { liveFindingSchema, timeSchema } from "./findings.ts";
+import { remediationSchema } from "./remediations.ts";
+
+export const BUS_SOURCE = "fencepost";
+export const BUS_SCHEMA_VERSION = 1;
+
+const envelope = z.object({
+  schemaVersion: z.literal(BUS_SCHEMA_VERSION),
+  /** The same on every delivery of one event. */
+  eventId: z.string(),
+  cluster: z.string(),
+  time: timeSchema,
+});
+
+export const RESOLUTIONS = ["fixed", "deleted", "policy", "undone", "superseded", "aged-out"] as const;
+export type Resolution = (typeof RESOLUTIONS)[number];
+
+const remediationDetail = envelope.extend({ remediation: remediationSchema });
+
+/** The `Detail` of each `DetailType`. */
+export const busDetailSchemas = {
+  "Finding Opened": envelope.extend({
+    finding: liveFindingSchema,
+    /** The finding was there when Fencepost first saw the cluster. */
+    firstSync: z.boolean(),
+  }),
+  "Finding Resolved": envelope.extend({ finding: liveFindingSchema, resolution: z.enum(RESOLUTIONS) }),
+  "Remediation Applied": remediationDetail,
+  "Remediation Failed": remediationDetail,
+  "Remediation Reverted": remediationDetail,
+};
+
+export type BusEventType = keyof typeof busDetailSchemas;
+export type BusEvent = {
+  [Type in BusEventType]: { type: Type; detail: z.infer<(typeof busDetailSchemas)[Type]> };
+}[BusEventType];

@@ -1,0 +1,56 @@
+import * as z from "zod";
+import { type Finding, SEVERITIES } from "../engine/finding.ts";
+import type { Json, KubeObject } from "../kubernetes/object.ts";
+
+const json = z.unknown() as z.ZodType<Json>;
+
+export const severitySchema = z.enum(SEVERITIES);
+export const timeSchema = z.iso.datetime();
+
+export const objectRefSchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+});
+
+export const patchSchema = z.array(
+  z.union([
+    z.object({ op: z.enum(["add", "replace"]), path: z.string(), value: json }),
+    z.object({ op: z.literal("remove"), path: z.string() }),
+  ]),
+);
+
+export const kubeObjectSchema: z.ZodType<KubeObject> = z.looseObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.looseObject({ name: z.string().optional() }),
+});
+
+export const fixSchema = z.object({ patch: patchSchema, create: kubeObjectSchema.optional() });
+
+export const findingSchema = z.object({
+  id: z.string(),
+  rule: z.string(),
+  severity: severitySchema,
+  message: z.string(),
+  object: objectRefSchema,
+  path: z.string(),
+  location: z.object({ file: z.string(), line: z.int(), column: z.int() }).optional(),
+  details: z.record(z.string(), json),
+  remedy: z.string(),
+  fix: fixSchema.optional(),
+}) satisfies z.ZodType<Finding>;
+
+export const notEvaluatedSchema = z.object({ rule: z.string(), object: objectRefSchema, reason: z.string() });
+
+/** A finding in a cluster. */
+export const liveFindingSchema = findingSchema.omit({ location: true }).extend({
+  cluster: z.string(),
+  openedAt: timeSchema,
+  /** The object's labels, by which alerts are routed. */
+  labels: z.record(z.string(), z.string()),
+  /** The id of the remediation that proposes `fix`. */
+  remediation: z.string().optional(),
+});
+export type LiveFinding = z.infer<typeof liveFindingSchema>;

@@ -1,0 +1,102 @@
+import * as z from "zod";
+import { actionSchema, outcomeSchema } from "./actions.ts";
+
+/** The wire between a forwarder and the service. Unknown fields are ignored, so additions need no new version. */
+export const PROTOCOL_VERSION = 1;
+
+export const MAX_BATCH_BYTES = 8 * 1024 * 1024;
+export const MAX_BATCH_EVENTS = 2000;
+/** Above etcd's 1.5 MiB, and below the 2 MB that a Durable Object row holds. */
+export const MAX_OBJECT_BYTES = 1_900_000;
+
+/** A forwarder with nothing to send posts an empty batch this often, or polls faster while it has no WebSocket. */
+export const HEARTBEAT_MS = 60_000;
+export const POLL_MS = 2000;
+/** What the service says on the WebSocket. The forwarder answers `PRESENT` at once and posts a batch. */
+export const CALL_NOW = "call now";
+export const PRESENT = "present";
+
+export const GRANTS = ["remediate", "stacksets", "rollout-history"] as const;
+export type Grant = (typeof GRANTS)[number];
+
+const protocol = z.literal(PROTOCOL_VERSION, {
+  error: `this service speaks protocol ${PROTOCOL_VERSION}; upgrade the service before its forwarders`,
+});
+const type = z.string().regex(/^[^/\s]{1,320}$/);
+
+/** `POST /v1/clusters/{id}/lease`. While another forwarder holds the lease the answer is 409 with `Retry-After`. */
+export const leaseRequestSchema = z.object({
+  protocol,
+  /** Random for each run of the forwarder. */
+  instance: z.string().min(1).max(128),
+  kubernetesVersion: z.string().max(128).optional(),
+  /** What the forwarder may do. Names that this service does not know are ignored. */
+  allow: z.array(z.string().max(64)).max(32).default([]),
+  /** Set when the forwarder sees only these namespaces. */
+  namespaces: z.array(z.string().max(63)).max(1000).optional(),
+  /** For each type, the JSON pointers that the operator has leave in the clear beyond the built-in table. */
+  extraFields: z.record(type, z.array(z.string().max(512))).default({}),
+});
+export type LeaseRequest = z.infer<typeof leaseRequestSchema>;
+
+export const leaseSchema = z.object({ epoch: z.int() });
+export type Lease = z.infer<typeof leaseSchema>;
+
+export const eventSchema = z.discriminatedUnion("op", [
+  /** `object` is trimmed, and `hash` is the forwarder's digest of that form. */
+  z.object({
+    op: z.literal("put"),
+    hash: z.string().min(1).max(64),
+    object: z.object({
+      apiVersion: z.string().regex(/^([^/\s]+\/)?[^/\s]+$/),
+      kind: z.string().regex(/^[^/.\s]{1,63}$/),
+      metadata: z.object({
+        name: z.string().min(1).max(512),
+        namespace: z
+          .string()
+          .regex(/^[^/\s]{0,63}$/)
+          .nullish(),
+      }),
+    }),
+  }),
+  z.object({ op: z.literal("delete"), type, namespace: z.string().max(63), name: z.string().max(512) }),
+  /** Starts a list of one type, and abandons any unfinished list of it. */
+  z.object({ op: z.literal("list-start"), type }),
+  /** The list was complete: whatever of that type was not put since `list-start` is gone. */
+  z.object({ op: z.literal("list-end"), type }),
+  /** The cluster does not serve this type, so it holds no such object. */
+  z.object({ op: z.literal("unserved"), type }),
+  /** The type cannot be listed or watched. What the service holds of it stays, and counts as incomplete. */
+  z.object({ op: z.literal("unavailable"), type, reason: z.string().max(1024) }),
+  /** Every type that this forwarder watches has been listed, or reported unserved or unavailable, in this epoch. */
+  z.object({ op: z.literal("synced") }),
+  /** The forwarder is shutting down, and gives up its lease. */
+  z.object({ op: z.literal("release") }),
+]);
+export type WireEvent = z.infer<typeof eventSchema>;
+
+/**
+ * `POST /v1/clusters/{id}/events`, plain or gzip. One batch is in flight at a time, and the first of an epoch has
+ * sequence 1. A repeat is acknowledged; a gap or an old epoch gets 409 and calls for a new lease and new lists.
+ */
+export const batchSchema = z.object({
+  protocol,
+  epoch: z.int().positive(),
+  sequence: z.int().positive(),
+  /** When the forwarder saw the oldest of these events, in milliseconds since 1970. */
+  observedAt: z.number().optional(),
+  /** Each is checked against `eventSchema` on its own, so that one bad event does not lose the others. */
+  events: z.array(z.unknown()).max(MAX_BATCH_EVENTS),
+  /** Taken after the events, so an outcome can travel with the object that it left behind. */
+  outcomes: z.array(outcomeSchema).max(MAX_BATCH_EVENTS).default([]),
+});
+export type Batch = z.infer<typeof batchSchema>;
+
+/** The 200 answer to a batch, sent once the batch is stored. */
+export const receiptSchema = z.object({
+  accepted: z.int(),
+  rejected: z.array(z.object({ index: z.int(), object: z.string().optional(), reason: z.string() })),
+  /** Each is repeated on later receipts until its outcome arrives. */
+  actions: z.array(actionSchema),
+});
+export type Receipt = z.infer<typeof receiptSchema>;

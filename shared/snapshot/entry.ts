@@ -1,0 +1,109 @@
+import { compareText, type KubeObject, type ObjectRef } from "../kubernetes/object.ts";
+import { sameJson } from "../kubernetes/pointer.ts";
+import { isClusterScoped, keyOf, typeOf } from "../kubernetes/types.ts";
+
+/** An object as its neighbours see it: an identity, and whatever facts (see `defineFact`) tell of it. */
+export interface Entry {
+  readonly key: string;
+  readonly type: string;
+  /** Empty at cluster scope. */
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** An entry with its whole object, which only its own rules and the generators may read. */
+export interface Subject<Shape extends KubeObject = KubeObject> extends Entry {
+  readonly object: Shape;
+}
+
+/** What every backing hands out. It remembers the facts and relations worked out for it. */
+export abstract class CachingEntry implements Subject {
+  readonly key: string;
+  readonly type: string;
+  readonly namespace: string;
+  readonly name: string;
+  abstract readonly object: KubeObject;
+  facts: unknown[] | undefined;
+  links: (readonly Entry[] | undefined)[] | undefined;
+  /** The graph that `links` hold for. */
+  linkedIn: object | undefined;
+
+  constructor(type: string, namespace: string, name: string) {
+    this.key = keyOf(type, namespace, name);
+    this.type = type;
+    this.namespace = namespace;
+    this.name = name;
+  }
+}
+
+class MemoryEntry extends CachingEntry {
+  readonly object: KubeObject;
+
+  constructor(type: string, namespace: string, name: string, object: KubeObject) {
+    super(type, namespace, name);
+    this.object = object;
+  }
+}
+
+/** `object` must have a string `apiVersion` and `kind`, and a `metadata` map. */
+export function entryOf(object: KubeObject, defaultNamespace = "default"): Subject {
+  const type = typeOf(object);
+  const { namespace, name, generateName } = object.metadata;
+  const scope = isClusterScoped(type) ? "" : namespace || defaultNamespace;
+  return new MemoryEntry(type, scope, name || generateName || "", object);
+}
+
+export function refOf({ object, namespace, name }: Subject): ObjectRef {
+  const { apiVersion, kind } = object;
+  return namespace === "" ? { apiVersion, kind, name } : { apiVersion, kind, namespace, name };
+}
+
+export function byKey(a: Entry, b: Entry): number {
+  return compareText(a.key, b.key);
+}
+
+/** A set of types, or all of them. */
+export type Types = readonly string[] | "any";
+
+export function includesType(types: Types, type: string): boolean {
+  return types === "any" || types.includes(type);
+}
+
+export type Fact<Value> = (entry: Entry) => Value;
+
+// A fact enrols itself, so that none can be read without also being compared.
+const FACTS: { types: Types; fact: Fact<unknown> }[] = [];
+
+/**
+ * Something that other objects' rules may know of an object of these types. It is read once for each entry, and must
+ * be plain JSON data, because a change that leaves every fact equal is not passed on to the neighbours. Keep it small
+ * and free of churn. Call this at module level only.
+ */
+export function defineFact<Shape extends KubeObject, Value>(
+  types: Types,
+  read: (object: Shape, entry: Entry) => Value,
+): Fact<Value> {
+  const slot = FACTS.length;
+  const fact = (entry: Entry): Value => {
+    const cached = entry as CachingEntry;
+    cached.facts ??= new Array(FACTS.length);
+    let value = cached.facts[slot];
+    if (value === undefined) {
+      value = read(cached.object as Shape, entry);
+      cached.facts[slot] = value;
+    }
+    return value as Value;
+  };
+  FACTS.push({ types, fact });
+  return fact;
+}
+
+/** Whether two versions of one object look the same to its neighbours. */
+export function sameFacts(before: Entry, after: Entry): boolean {
+  try {
+    return FACTS.every(({ types, fact }) => !includesType(types, after.type) || sameJson(fact(before), fact(after)));
+  } catch {
+    // A fact that cannot be read has changed, for all we know.
+    return false;
+  }
+}

@@ -1,0 +1,107 @@
+import { byKey, type CachingEntry, type Entry, includesType, type Types } from "./entry.ts";
+import { type Index, NOTHING, type Snapshot } from "./snapshot.ts";
+
+/** Leads from an object to related ones. Build one with `links.ts`, or from others with `derive`. */
+export interface Relation {
+  readonly slot: number;
+  readonly sources: Types;
+  readonly targets: Types;
+  /** The paths at whose ends the results lie. */
+  readonly routes: readonly Path[];
+  /** Every path that decides the results, `routes` included. */
+  readonly reads: readonly Path[];
+  /** This relation and those that it is made of. */
+  readonly parts: ReadonlySet<Relation>;
+  find(graph: Graph, from: Entry): readonly Entry[];
+}
+
+/** All the objects of some types, in one namespace or in all. */
+export interface Range {
+  types: Types;
+  namespace?: string;
+}
+
+/** A relation that can be walked backwards. Both ways may depend only on the facts of the two ends. */
+export interface Link extends Relation {
+  readonly inverse: Link;
+  readonly indexes: readonly Index[];
+  /** Present when the results are a whole range, which can be marked without being loaded. */
+  range?(from: Entry): Range | undefined;
+}
+
+export type Path = readonly Link[];
+
+/** What can follow relations: a graph, or a rule's view of one. */
+export interface Follower {
+  follow(relation: Relation, from: Entry): readonly Entry[];
+}
+
+let slots = 0;
+
+export function nextSlot(): number {
+  return slots++;
+}
+
+/** Follows relations in one snapshot, and remembers the results. */
+export class Graph implements Follower {
+  readonly snapshot: Snapshot;
+  readonly #shared = new Map<string, readonly Entry[]>();
+
+  constructor(snapshot: Snapshot) {
+    this.snapshot = snapshot;
+  }
+
+  /** The related objects, sorted by key and without repeats. */
+  follow(relation: Relation, from: Entry): readonly Entry[] {
+    const entry = from as CachingEntry;
+    if (entry.linkedIn !== this || !entry.links) {
+      entry.linkedIn = this;
+      entry.links = new Array(slots);
+    }
+    const { links } = entry;
+    let found = links[relation.slot];
+    if (found === undefined) {
+      found = includesType(relation.sources, from.type) ? relation.find(this, from) : NOTHING;
+      links[relation.slot] = found;
+    }
+    return found;
+  }
+
+  /** One list for all who ask the same question, which lets `perList` answer for all of them at once. */
+  share(question: string, answer: () => readonly Entry[]): readonly Entry[] {
+    const found = this.#shared.get(question) ?? answer();
+    this.#shared.set(question, found);
+    return found;
+  }
+}
+
+/** The size from which a list is worth sharing. */
+export const LONG_LIST = 8;
+
+/**
+ * Remembers `summarize` for each long list, so that a thousand selectors of the same thousand workloads cost two
+ * thousand steps and not a million. The result may depend only on the list and on what its items lead to.
+ */
+export function perList<Via extends Follower, Summary>(
+  summarize: (entries: readonly Entry[], via: Via) => Summary,
+): (entries: readonly Entry[], via: Via) => Summary {
+  const summaries = new WeakMap<Via, WeakMap<readonly Entry[], Summary>>();
+  return (entries, via) => {
+    if (entries.length < LONG_LIST) return summarize(entries, via);
+    const known = summaries.get(via) ?? new WeakMap();
+    summaries.set(via, known);
+    if (!known.has(entries)) known.set(entries, summarize(entries, via));
+    return known.get(entries) as Summary;
+  };
+}
+
+/** The union of sorted lists. A lone non-empty list is passed through, and so stays shared. */
+export function merge<Item extends Entry>(lists: readonly (readonly Item[])[]): readonly Item[] {
+  let only: readonly Item[] = NOTHING;
+  for (const list of lists) {
+    if (list.length === 0 || list === only) continue;
+    if (only.length > 0) return [...new Map(lists.flat().map((entry) => [entry.key, entry])).values()].sort(byKey);
+    only = list;
+  }
+  return only;
+}

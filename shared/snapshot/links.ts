@@ -1,0 +1,83 @@
+import { type Entry, includesType, type Types } from "./entry.ts";
+import { type Graph, type Link, merge, nextSlot, type Range } from "./graph.ts";
+import { type Index, NOTHING } from "./snapshot.ts";
+
+type Direction = Pick<Link, "find" | "range">;
+
+interface Ends {
+  sources: Types;
+  targets: Types;
+}
+
+/** A link and its inverse, from the two ways of finding. `backward` must find exactly what `forward` leads from. */
+export function link({ sources, targets }: Ends, forward: Direction, backward: Direction, indexes: Index[] = []): Link {
+  const there = oneWay(sources, targets, forward, indexes);
+  const back = oneWay(targets, sources, backward, indexes);
+  Object.assign(back, { inverse: there });
+  return Object.assign(there, { inverse: back });
+}
+
+function oneWay(sources: Types, targets: Types, direction: Direction, indexes: Index[]): Link {
+  const made = { slot: nextSlot(), sources, targets, indexes, ...direction } as unknown as Link;
+  return Object.assign(made, { routes: [[made]], reads: [[made]], parts: new Set([made]) });
+}
+
+function lookupAll(graph: Graph, index: Index, terms: readonly string[]): readonly Entry[] {
+  if (terms.length === 0) return NOTHING;
+  return merge(terms.map((term) => graph.snapshot.lookup(index, term, Number.POSITIVE_INFINITY) ?? NOTHING));
+}
+
+/** From an object to those that it names. `keys` is a fact, or reads only facts, and gives `keyOf` keys. */
+export function reference(options: Ends & { id: string; keys(source: Entry): readonly string[] }): Link {
+  const { id, sources, targets, keys } = options;
+  const index: Index = { id, types: sources, terms: keys };
+  const named = (graph: Graph, key: string): readonly Entry[] => {
+    const target = graph.snapshot.get(key);
+    return target && includesType(targets, target.type) ? [target] : NOTHING;
+  };
+  return link(
+    options,
+    { find: (graph, source) => merge(keys(source).map((key) => named(graph, key))) },
+    { find: (graph, target) => lookupAll(graph, index, [target.key]) },
+    [index],
+  );
+}
+
+/** Between objects that have a term in common, such as a host and path. An object finds itself too. */
+export function commonTerm(index: Index): Link {
+  const direction: Direction = { find: (graph, from) => lookupAll(graph, index, index.terms(from)) };
+  return link({ sources: index.types, targets: index.types }, direction, direction, [index]);
+}
+
+/** A direction that leads to a whole range. Only a change can be passed on to a range of `any` type. */
+export function toRange(range: (from: Entry) => Range | undefined): Direction {
+  return {
+    range,
+    find(graph, from) {
+      const { types, namespace } = range(from) ?? { types: [] };
+      if (types === "any") throw new Error("a range of any type cannot be listed");
+      if (types.length === 1) return graph.snapshot.list(types[0] as string, namespace);
+      return graph.share(`${types} in ${namespace}`, () =>
+        merge(types.map((type) => graph.snapshot.list(type, namespace))),
+      );
+    },
+  };
+}
+
+/** From an object to every target in its namespace. A change to a target's facts affects every source there. */
+export function sameNamespace(ends: Ends): Link {
+  return link(
+    ends,
+    toRange(({ namespace }) => ({ types: ends.targets, namespace })),
+    toRange(({ namespace }) => ({ types: ends.sources, namespace })),
+  );
+}
+
+/** From an object to every target in the cluster. A change to a target's facts affects every source. */
+export function anywhere(ends: Ends): Link {
+  return link(
+    ends,
+    toRange(() => ({ types: ends.targets })),
+    toRange(() => ({ types: ends.sources })),
+  );
+}

@@ -1,0 +1,87 @@
+import { isMap, type Labels } from "../kubernetes/object.ts";
+import { labelValue, type Requirement, type Selector, satisfies } from "../kubernetes/selectors.ts";
+import { STACK, STACK_SET } from "../kubernetes/types.ts";
+import {
+  podTemplateOf,
+  STATEFUL_WORKLOADS,
+  WORKLOAD_SHAPES,
+  WORKLOADS,
+  type Workload,
+} from "../kubernetes/workloads.ts";
+import { defineFact, type Entry } from "./entry.ts";
+import { type Index, TERM_SEPARATOR } from "./snapshot.ts";
+
+const POD_NAME = "statefulset.kubernetes.io/pod-name";
+const POD_INDEX = "apps.kubernetes.io/pod-index";
+const UNFORESEEABLE = new Set([POD_INDEX, ...[...WORKLOAD_SHAPES.values()].flatMap((shape) => shape.controllerLabels)]);
+
+/** The labels that a workload writes on its pods. Those of its controller come on top. */
+export const podLabels = defineFact(WORKLOADS, (workload: Workload, { type, name }): Labels => {
+  const written = podTemplateOf(type, workload)?.metadata?.labels;
+  const labels = isMap(written) ? written : {};
+  if (type === STACK) return { ...workload.metadata.labels, ...labels };
+  return type === STACK_SET ? { stackset: name, ...workload.metadata.labels, ...labels } : labels;
+});
+
+export function namesOrdinals({ key, operator }: Requirement): boolean {
+  return operator === "In" && (key === POD_NAME || key === POD_INDEX);
+}
+
+/** The ordinals of a StatefulSet's pods that meet a requirement for which `namesOrdinals` holds. */
+export function ordinalsNamed({ key, values }: Requirement, statefulSet: Entry): number[] {
+  const prefix = key === POD_NAME ? `${statefulSet.name}-` : "";
+  return values
+    .filter((value) => value.startsWith(prefix) && /^(0|[1-9]\d*)$/.test(value.slice(prefix.length)))
+    .map((value) => Number(value.slice(prefix.length)));
+}
+
+function podsSatisfy(workload: Entry, requirement: Requirement): boolean {
+  const { key, operator } = requirement;
+  const value = labelValue(podLabels(workload), key);
+  if (value !== undefined) return satisfies(requirement, value);
+  const perPod = (key === POD_NAME || key === POD_INDEX) && STATEFUL_WORKLOADS.includes(workload.type);
+  if (perPod && namesOrdinals(requirement)) return ordinalsNamed(requirement, workload).length > 0;
+  if (perPod || WORKLOAD_SHAPES.get(workload.type)?.controllerLabels.includes(key)) return operator !== "DoesNotExist";
+  return satisfies(requirement, undefined);
+}
+
+/** Whether some pod of the workload can match, counting controller labels, and a StatefulSet's at any ordinal. */
+export function selectsPodsOf(selector: Selector, workload: Entry): boolean {
+  for (const requirement of selector) if (!podsSatisfy(workload, requirement)) return false;
+  return true;
+}
+
+/** An anchor is a requirement whose matches can be looked up by value. */
+export function isAnchor({ key, operator }: Requirement): boolean {
+  return operator === "In" && !UNFORESEEABLE.has(key);
+}
+
+/** A pod's name is filed without its ordinal, so that it meets its StatefulSet. */
+export function filedValue(key: string, value: string): string {
+  return key === POD_NAME ? value.replace(/-\d+$/, "") : value;
+}
+
+/** The value under which a workload is filed for one label key. */
+export function filedLabel(workload: Entry, key: string): string | undefined {
+  const value = labelValue(podLabels(workload), key);
+  if (value !== undefined) return filedValue(key, value);
+  return key === POD_NAME && STATEFUL_WORKLOADS.includes(workload.type) ? workload.name : undefined;
+}
+
+/** The label comes first, so that `branches` gives the namespaces where it is used. */
+export function labelTerm(key: string, value: string, namespace: string): string {
+  return `${key}=${value}${TERM_SEPARATOR}${namespace}${TERM_SEPARATOR}`;
+}
+
+export const podLabelIndex: Index = {
+  id: "label",
+  types: WORKLOADS,
+  terms(workload) {
+    const terms: string[] = [];
+    for (const key of [...Object.keys(podLabels(workload)), POD_NAME]) {
+      const value = UNFORESEEABLE.has(key) ? undefined : filedLabel(workload, key);
+      if (value !== undefined) terms.push(labelTerm(key, value, workload.namespace));
+    }
+    return terms;
+  },
+};

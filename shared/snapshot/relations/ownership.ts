@@ -1,0 +1,67 @@
+import { controllerOf, itemsOf, type KubeObject, type OwnerReference, ownValue } from "../../kubernetes/object.ts";
+import {
+  ARGO_ROLLOUT,
+  DEPLOYMENT,
+  HPA,
+  keyOf,
+  POD,
+  SCALED_OBJECT,
+  STACK,
+  STACK_SET,
+  typeOf,
+} from "../../kubernetes/types.ts";
+import { POD_SUMMARY, WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
+import { either } from "../derived.ts";
+import { defineFact } from "../entry.ts";
+import { reference } from "../links.ts";
+import { NOTHING } from "../snapshot.ts";
+
+const STACK_TYPES = [STACK, STACK_SET];
+const CONTROLLERS = [...WORKLOADS.filter((type) => !STACK_TYPES.includes(type)), SCALED_OBJECT];
+
+function keysOf(owner: Partial<OwnerReference> | undefined, namespace: string, types: readonly string[]) {
+  if (!owner) return NOTHING;
+  const type = typeOf({ apiVersion: String(owner.apiVersion), kind: String(owner.kind) });
+  return types.includes(type) ? [keyOf(type, namespace, String(owner.name))] : NOTHING;
+}
+
+/** From a workload to the workload that controls it, and from KEDA's HPA to its ScaledObject. */
+export const controller = reference({
+  id: "controller",
+  sources: [...WORKLOADS, HPA],
+  targets: CONTROLLERS,
+  keys: defineFact([...WORKLOADS, HPA], (object, { namespace }) =>
+    keysOf(controllerOf(object), namespace, CONTROLLERS),
+  ),
+});
+
+/** From a Deployment to its Stack, and from a Stack to its StackSet. */
+export const stackOwner = reference({
+  id: "stack",
+  sources: [DEPLOYMENT, STACK],
+  targets: STACK_TYPES,
+  keys: defineFact([DEPLOYMENT, STACK], (object, { namespace }) =>
+    keysOf(itemsOf(object.metadata.ownerReferences)[0], namespace, STACK_TYPES),
+  ),
+});
+
+/**
+ * The objects that are reported and counted in place of this one. That is its controller, except that a StackSet or
+ * Stack gives way to its children, which alone tell how many pods run and how they roll.
+ */
+export const standIns = either(controller, stackOwner.inverse);
+
+/** From an Argo Rollout to the workload whose template it runs. */
+export const workloadRef = reference({
+  id: "workload-ref",
+  sources: [ARGO_ROLLOUT],
+  targets: WORKLOADS,
+  keys: defineFact([ARGO_ROLLOUT], ({ spec }: Workload, { namespace }) =>
+    spec?.workloadRef ? keysOf({ apiVersion: "apps/v1", ...spec.workloadRef }, namespace, WORKLOADS) : NOTHING,
+  ),
+});
+
+export const isPodSummary = defineFact(
+  [POD],
+  (pod: KubeObject, { type }) => type === POD && ownValue(pod.metadata.annotations, POD_SUMMARY) !== undefined,
+);

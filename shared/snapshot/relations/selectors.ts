@@ -1,0 +1,84 @@
+import { isMap, type KubeObject, type Labels } from "../../kubernetes/object.ts";
+import { type LabelSelector, type Selector, selectorOf, selectorOfMap } from "../../kubernetes/selectors.ts";
+import { BUDGET, POD, SERVICE } from "../../kubernetes/types.ts";
+import { STATEFUL_WORKLOADS } from "../../kubernetes/workloads.ts";
+import { derive, either, lacking, through, where } from "../derived.ts";
+import { defineFact, type Entry, type Fact } from "../entry.ts";
+import type { Follower, Relation } from "../graph.ts";
+import { namesOrdinals, ordinalsNamed } from "../pod-labels.ts";
+import { selection } from "../selection.ts";
+import { standIns, workloadRef } from "./ownership.ts";
+import { replicaRange, scalers, statedReplicas } from "./scaling.ts";
+
+/** The relations that one kind of pod selector gives rise to. */
+export interface PodSelection {
+  selectorOf: Fact<Selector | null>;
+  /** To the workloads that it selects, each counted once, with the Pods that no workload in view stands for. */
+  workloads: Relation;
+  /** To the Pods and pod summaries that it selects, whoever owns them. These show labels set at run time. */
+  pods: Relation;
+  /** From a workload to the objects that select its pods. */
+  selectors: Relation;
+}
+
+/** False only if the selector names pods of a StatefulSet that it can never have. */
+function withinReach(selector: Selector | null, workload: Entry, graph: Follower): boolean {
+  if (!selector?.some(namesOrdinals) || !STATEFUL_WORKLOADS.includes(workload.type)) return true;
+  const range = replicaRange(
+    { follow: (relation, from) => graph.follow(relation, from), isComplete: () => true },
+    workload,
+  );
+  if (typeof range !== "object" || range.ceiling === 0) return true;
+  const { firstOrdinal } = statedReplicas(workload);
+  const reachable = (ordinal: number) => ordinal >= firstOrdinal && ordinal < firstOrdinal + range.ceiling;
+  return selector.filter(namesOrdinals).every((requirement) => ordinalsNamed(requirement, workload).some(reachable));
+}
+
+export function podSelection(id: string, sources: readonly string[], selectorOf: Fact<Selector | null>): PodSelection {
+  const matches = selection(id, sources, selectorOf);
+  const counted = lacking(matches, standIns);
+  const templates = derive({
+    from: [counted],
+    consults: [through(counted, scalers)],
+    find(graph, source) {
+      const selector = selectorOf(source);
+      const found = graph.follow(counted, source);
+      return selector?.some(namesOrdinals) ? found.filter((workload) => withinReach(selector, workload, graph)) : found;
+    },
+  });
+  const direct = derive({
+    from: [matches.inverse],
+    consults: [scalers],
+    find(graph, workload) {
+      const found = graph.follow(matches.inverse, workload);
+      if (!STATEFUL_WORKLOADS.includes(workload.type)) return found;
+      const reaching = found.filter((source) => withinReach(selectorOf(source), workload, graph));
+      return reaching.length === found.length ? found : reaching;
+    },
+  });
+  return {
+    selectorOf,
+    workloads: either(templates, through(templates, workloadRef.inverse)),
+    pods: where(matches, ({ type }) => type === POD),
+    selectors: either(direct, through(workloadRef, matches.inverse)),
+  };
+}
+
+export const serviceSelection = podSelection(
+  "service",
+  [SERVICE],
+  defineFact([SERVICE], ({ spec }: KubeObject<{ type?: string; selector?: Labels }>) => {
+    const selector = selectorOfMap(spec?.selector);
+    return selector.length === 0 || spec?.type === "ExternalName" ? null : selector;
+  }),
+);
+
+export const budgetSelection = podSelection(
+  "budget",
+  [BUDGET],
+  defineFact([BUDGET], ({ apiVersion, spec }: KubeObject<{ selector?: LabelSelector }>) => {
+    const selector = isMap(spec?.selector) ? selectorOf(spec.selector) : null;
+    // The empty selector means the whole namespace only since policy/v1.
+    return selector?.length === 0 && apiVersion === "policy/v1beta1" ? null : selector;
+  }),
+);

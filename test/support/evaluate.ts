@@ -1,0 +1,23 @@
+import { rulesNamed } from "../../shared/analyzers/catalogue.ts";
+import { Evaluator } from "../../shared/engine/evaluator.ts";
+import { Ruleset } from "../../shared/engine/ruleset.ts";
+import { NEWEST_RELEASE } from "../../shared/kubernetes/release.ts";
+import { entryOf } from "../../shared/snapshot/entry.ts";
+import { completenessOfFiles, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
+
+export const NOW = Date.parse("2026-06-01T12:00:00Z");
+
+/** Every result of the named state rules, each with its subject. `setting.partial` makes nothing complete. */
+export function resultsOf(ruleIds, objects, { partial = false, ...setting } = {}) {
+  const entries = objects.map((object) => entryOf(object));
+  const origin = setting.origin ?? "files";
+  const isComplete = partial || origin !== "files" ? () => !partial : completenessOfFiles(entries);
+  const ruleset = new Ruleset(rulesNamed([ruleIds].flat()));
+  const snapshot = new MemorySnapshot(entries, isComplete);
+  const evaluator = new Evaluator(snapshot, ruleset, { release: NEWEST_RELEASE, now: NOW, ...setting, origin });
+  return entries.flatMap((subject) => evaluator.evaluate(subject).map((result) => ({ ...result, subject })));
+}
+
+export function findingsOf(ruleIds, objects, setting) {
+  return resultsOf(ruleIds, objects, setting).flatMap((result) => result.finding ?? []);
+}

@@ -1,0 +1,23 @@
+/** A seeded source of choices, so that a failing property test can be run again. */
+export function seeded(seed) {
+  let state = Math.imul(seed + 1, 0x9e3779b1) || 1;
+  const next = () => {
+    state ^= state << 13;
+    state ^= state >>> 17;
+    state ^= state << 5;
+    return (state >>> 0) / 2 ** 32;
+  };
+  const int = (low, high) => low + Math.floor(next() * (high - low + 1));
+  return {
+    next,
+    int,
+    chance: (probability) => next() < probability,
+    pick: (items) => items[int(0, items.length - 1)],
+    times: (low, high, make) => Array.from({ length: int(low, high) }, (_, index) => make(index)),
+    shuffle: (items) =>
+      items
+        .map((item) => [next(), item])
+        .sort((a, b) => a[0] - b[0])
+        .map(([, item]) => item),
+  };
+}
