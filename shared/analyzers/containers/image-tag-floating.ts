@@ -1,0 +1,50 @@
+import { parseImage } from "../../kubernetes/images.ts";
+import type { PlacedContainer } from "../../kubernetes/pod-spec.ts";
+import { aContainer, aDeploymentRunning } from "../example-objects.ts";
+import { andOthers, definePodRule, describeContainer, namesOf } from "./pod.ts";
+
+/** Istio's injector replaces this with the proxy's real image. */
+const ISTIO_PLACEHOLDER = "auto";
+
+function floats({ container: { image } }: PlacedContainer): boolean {
+  if (typeof image !== "string" || image === "" || image === ISTIO_PLACEHOLDER) return false;
+  const { tag, digest } = parseImage(image);
+  return !digest && (!tag || tag === "latest");
+}
+
+const running = (image: string) => [aDeploymentRunning({ image })];
+
+export const imageTagFloating = definePodRule({
+  id: "image-tag-floating",
+  severity: "medium",
+  summary: "A container's image has no tag, or the tag latest.",
+  why: "Each new pod may pull different code, so a scale-up becomes an unplanned release and a rollback restores nothing.",
+  remedy: "Pin the image to a version tag or a digest.",
+  examples: () => ({
+    bad: [
+      { title: "the tag latest", objects: running("example.com/cart:latest") },
+      { title: "a registry's port is not a tag", objects: running("example.com:5000/cart") },
+      {
+        title: "an init container with no tag",
+        objects: [aDeploymentRunning({}, { initContainers: [aContainer({ name: "wait", image: "busybox" })] })],
+      },
+    ],
+    good: [
+      { title: "a digest, whatever the tag", objects: running(`example.com/cart:latest@sha256:${"0".repeat(64)}`) },
+      { title: "a tag that only contains latest", objects: running("example.com/cart:latest-1.4") },
+      { title: "a tag with no digits", objects: running("example.com/cart:stable") },
+      { title: "Istio's placeholder", objects: running(ISTIO_PLACEHOLDER) },
+    ],
+  }),
+  check({ containers, path }) {
+    const first = containers.find(floats);
+    if (!first) return undefined;
+    const floating = containers.filter(floats);
+    const image = String(first.container.image);
+    return {
+      path: `${path}${first.path}/image`,
+      message: `${describeContainer(first)} runs ${image}, and so follows whatever was pushed last.${andOthers(floating)}`,
+      details: { image, containers: namesOf(floating) },
+    };
+  },
+});

@@ -1,0 +1,76 @@
+import { defineRule, type Rule, type RuleInfo, type Verdict, type View } from "../../engine/rule.ts";
+import { controllerOf, isMap, type ObjectMeta } from "../../kubernetes/object.ts";
+import { containersOf, type PlacedContainer, type PodSpec } from "../../kubernetes/pod-spec.ts";
+import { POD } from "../../kubernetes/types.ts";
+import {
+  BATCH_WORKLOADS,
+  podTemplateOf,
+  WORKLOAD_SHAPES,
+  WORKLOADS,
+  type Workload,
+} from "../../kubernetes/workloads.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+
+/** The pod that a workload describes. */
+export interface Pod {
+  metadata: ObjectMeta | undefined;
+  spec: PodSpec;
+  /** The JSON pointers of the template and of its spec. */
+  templatePath: string;
+  path: string;
+  containers: readonly PlacedContainer[];
+}
+
+// Rules run one subject at a time, so remembering the last one lets them all share its pod.
+let lastSubject: Subject | undefined;
+let lastPod: Pod | undefined;
+
+/** Undefined for a workload with no template of its own, such as a Rollout that borrows a Deployment's. */
+export function podOf(subject: Subject): Pod | undefined {
+  if (subject === lastSubject) return lastPod;
+  const { metadata, spec } = podTemplateOf(subject.type, subject.object) ?? {};
+  const templatePath = WORKLOAD_SHAPES.get(subject.type)?.templatePath ?? "";
+  lastPod = isMap(spec)
+    ? { metadata, spec, templatePath, path: `${templatePath}/spec`, containers: containersOf(spec) }
+    : undefined;
+  lastSubject = subject;
+  return lastPod;
+}
+
+interface PodRule extends Omit<RuleInfo, "subjects"> {
+  check(pod: Pod, view: View, workload: Subject<Workload>): Verdict;
+}
+
+/** A rule about the pod of every kind of workload. */
+export function definePodRule({ check, ...info }: PodRule): Rule {
+  return defineRule<Workload>({
+    ...info,
+    subjects: WORKLOADS,
+    check(workload, view) {
+      const pod = podOf(workload);
+      return pod && check(pod, view, workload);
+    },
+  });
+}
+
+/** Whether the pods run to completion: those of a Job or CronJob, or a Job's Pod seen without its Job. */
+export function isBatch({ type, object }: Subject): boolean {
+  return BATCH_WORKLOADS.includes(type) || (type === POD && controllerOf(object)?.kind === "Job");
+}
+
+/** Such as `Init container "migrate"`, to begin a sentence. */
+export function describeContainer({ container, path }: PlacedContainer): string {
+  if (path.startsWith("/containers")) return `Container "${container.name}"`;
+  return `${path.startsWith("/init") ? "Init" : "Ephemeral"} container "${container.name}"`;
+}
+
+/** A rule gives one finding for each object, so a message tells of the first container at fault and counts the rest. */
+export function andOthers(atFault: readonly unknown[]): string {
+  const others = atFault.length - 1;
+  if (others === 0) return "";
+  return others === 1 ? " So does 1 other container." : ` So do ${others} other containers.`;
+}
+
+export function namesOf(containers: readonly PlacedContainer[]): string[] {
+  return containers.map(({ container }) => String(container.name));
+}

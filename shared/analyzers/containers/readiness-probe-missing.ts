@@ -1,0 +1,54 @@
+import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import { SERVICE } from "../../kubernetes/types.ts";
+import { defineFact } from "../../snapshot/entry.ts";
+import { serviceSelection } from "../../snapshot/relations/selectors.ts";
+import { aContainer, aDeployment, aDeploymentRunning, aService } from "../example-objects.ts";
+import { definePodRule, isBatch } from "./pod.ts";
+
+const waitsForReadiness = defineFact(
+  [SERVICE],
+  ({ spec }: KubeObject<{ publishNotReadyAddresses?: boolean }>) => spec?.publishNotReadyAddresses !== true,
+);
+
+export const readinessProbeMissing = definePodRule({
+  id: "readiness-probe-missing",
+  severity: "medium",
+  follows: [serviceSelection.selectors],
+  summary: "A workload behind a Service has no readiness probe.",
+  why: "A pod counts as ready once its process starts, so each rollout sends requests to pods that cannot answer yet.",
+  remedy: "Give the container that serves the traffic a readinessProbe.",
+  examples: () => {
+    const probed = aContainer({ readinessProbe: { httpGet: { path: "/ready", port: 8080 } } });
+    const gated = aDeploymentRunning({}, { readinessGates: [{ conditionType: "example.com/registered" }] });
+    return {
+      bad: [{ title: "a Service selects it", objects: [aDeployment(), aService()] }],
+      good: [
+        {
+          title: "no Service selects it",
+          objects: [aDeployment(), aService({ selector: { app: "cart", tier: "web" } })],
+        },
+        {
+          title: "only a secondary container lacks one",
+          objects: [aDeploymentRunning({}, { containers: [probed, aContainer({ name: "logs" })] }), aService()],
+        },
+        { title: "a readiness gate", objects: [gated, aService()] },
+        {
+          title: "its Service publishes pods that are not ready",
+          objects: [aDeployment(), aService({ publishNotReadyAddresses: true })],
+        },
+      ],
+    };
+  },
+  check({ spec, containers, path }, view, workload) {
+    if (containers.some(({ container, running }) => running && container.readinessProbe != null)) return undefined;
+    if (isBatch(workload) || itemsOf(spec.readinessGates).length > 0) return undefined;
+    const service = view.follow(serviceSelection.selectors, workload).find(waitsForReadiness);
+    const main = containers.find(({ container, running }) => running && container.ports?.length) ?? containers[0];
+    if (!service || !main) return undefined;
+    return {
+      path: `${path}${main.path}/readinessProbe`,
+      message: `Service ${service.name} sends traffic to these pods as soon as container "${main.container.name}" starts, because no container has a readiness probe.`,
+      details: { service: service.name, container: String(main.container.name) },
+    };
+  },
+});

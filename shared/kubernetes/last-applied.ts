@@ -1,0 +1,29 @@
+import { isMap, type KubeObject, LAST_APPLIED, ownValue } from "./object.ts";
+
+/** All that is read of the manifest last applied, and so all of it that has to leave a cluster. */
+export interface LastApplied {
+  apiVersion: string;
+  kind: string;
+  spec?: { replicas: number };
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * What `kubectl apply` last sent for this object. Undefined if the annotation is absent, unreadable or of another
+ * kind, as it is when a controller copies its owner's annotations. The result, as JSON, reads back as itself.
+ */
+export function lastAppliedOf(object: KubeObject): LastApplied | undefined {
+  const text = ownValue(object.metadata.annotations, LAST_APPLIED);
+  const applied = typeof text === "string" ? parseJson(text) : undefined;
+  if (!isMap(applied) || applied.kind !== object.kind || typeof applied.apiVersion !== "string") return undefined;
+  const identity = { apiVersion: applied.apiVersion, kind: object.kind };
+  const replicas = isMap(applied.spec) ? applied.spec.replicas : undefined;
+  return typeof replicas === "number" ? { ...identity, spec: { replicas } } : identity;
+}

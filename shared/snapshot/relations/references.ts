@@ -1,0 +1,110 @@
+import { isMap, itemsOf, type KubeObject, ownValue } from "../../kubernetes/object.ts";
+import { type NamedObject, referencesOf } from "../../kubernetes/references.ts";
+import * as types from "../../kubernetes/types.ts";
+import { STATEFUL_WORKLOADS, WORKLOADS } from "../../kubernetes/workloads.ts";
+import { defineFact, type Entry, type Subject } from "../entry.ts";
+import { type Graph, merge } from "../graph.ts";
+import { link, reference } from "../links.ts";
+import { type Index, NOTHING } from "../snapshot.ts";
+
+const { CLAIM, CONFIG_MAP, INGRESS, INGRESS_CLASS, PRIORITY_CLASS, SECRET, SERVICE_ACCOUNT, keyOf } = types;
+
+export const REFERRERS: readonly string[] = [...WORKLOADS, INGRESS];
+const REFERRED = [CONFIG_MAP, SECRET, CLAIM, SERVICE_ACCOUNT, PRIORITY_CLASS, INGRESS_CLASS];
+
+/** Kubernetes keeps these in every cluster and namespace. */
+const BUILT_IN = new Map([
+  [SERVICE_ACCOUNT, ["default"]],
+  [CONFIG_MAP, ["kube-root-ca.crt"]],
+  [PRIORITY_CLASS, ["system-cluster-critical", "system-node-critical"]],
+]);
+
+export interface Need extends NamedObject {
+  /** The key of the object that is needed. */
+  target: string;
+}
+
+/** The references that a workload or Ingress cannot do without, less those to objects that always exist. */
+export function needsOf({ type, namespace, object }: Pick<Subject, "type" | "namespace" | "object">): Need[] {
+  return referencesOf(type, object)
+    .filter((named) => !named.optional && !BUILT_IN.get(named.type)?.includes(named.name))
+    .map((named) =>
+      Object.assign(named, {
+        target: keyOf(named.type, types.isClusterScoped(named.type) ? "" : namespace, named.name),
+      }),
+    );
+}
+
+/** The term under which a needed object meets its producer: its key, with `#` for the ordinal of a claim. */
+export function productTerm(target: string): string {
+  return target.startsWith(CLAIM) ? target.replace(/-\d+$/, "-#") : target;
+}
+
+const neededTerms = defineFact(REFERRERS, (object, { type, namespace }): readonly string[] => {
+  const terms = new Set<string>();
+  for (const { target } of needsOf({ type, namespace, object })) terms.add(target).add(productTerm(target));
+  return terms.size === 0 ? NOTHING : [...terms];
+});
+
+/** From a workload or Ingress to the targets of its `needsOf` that are in view. */
+export const needed = reference({ id: "needs", sources: REFERRERS, targets: REFERRED, keys: neededTerms });
+
+/** The sorted keys of a ConfigMap or Secret. */
+export const dataKeys = defineFact([CONFIG_MAP, SECRET], ({ data, binaryData, stringData }: KubeObject) =>
+  [data, binaryData, stringData].flatMap((map) => (isMap(map) ? Object.keys(map) : [])).sort(),
+);
+
+type Producer = KubeObject<{
+  secretName?: string;
+  target?: { name?: string; creationPolicy?: string };
+  tls?: { secretName?: string }[];
+  volumeClaimTemplates?: KubeObject[];
+}>;
+
+export const CERTIFICATE = "Certificate.cert-manager.io";
+export const EXTERNAL_SECRET = "ExternalSecret.external-secrets.io";
+export const SEALED_SECRET = "SealedSecret.bitnami.com";
+const PRODUCERS = [CERTIFICATE, EXTERNAL_SECRET, SEALED_SECRET, INGRESS, ...STATEFUL_WORKLOADS];
+
+/** With one of these, cert-manager issues the certificates of an Ingress. */
+export const ISSUER_ANNOTATIONS = [
+  "cert-manager.io/issuer",
+  "cert-manager.io/cluster-issuer",
+  "kubernetes.io/tls-acme",
+];
+
+function secretsProducedBy({ spec, metadata }: Producer, { type, name }: Entry): readonly (string | undefined)[] {
+  if (type === CERTIFICATE) return [spec?.secretName];
+  if (type === SEALED_SECRET) return [name];
+  if (type === EXTERNAL_SECRET) {
+    return ["Merge", "None"].includes(spec?.target?.creationPolicy ?? "") ? NOTHING : [spec?.target?.name || name];
+  }
+  const issued = ISSUER_ANNOTATIONS.some((key) => ownValue(metadata.annotations, key));
+  return issued ? itemsOf(spec?.tls).map(({ secretName }) => secretName) : NOTHING;
+}
+
+/** The `productTerm` of each Secret or claim that a controller makes on this object's behalf. */
+export const products = defineFact(PRODUCERS, (producer: Producer, entry): readonly string[] => {
+  const { type, namespace, name } = entry;
+  if (!STATEFUL_WORKLOADS.includes(type)) {
+    return secretsProducedBy(producer, entry).flatMap((secret) => (secret ? keyOf(SECRET, namespace, secret) : []));
+  }
+  const templates = itemsOf(producer.spec?.volumeClaimTemplates);
+  return templates.map(({ metadata }) => keyOf(CLAIM, namespace, `${metadata?.name}-${name}-#`));
+});
+
+const productIndex: Index = { id: "produces", types: PRODUCERS, terms: products };
+
+function filedUnder(index: Index, terms: (from: Entry) => readonly string[]) {
+  const find = ({ snapshot }: Graph, from: Entry): readonly Entry[] =>
+    merge(terms(from).map((term) => snapshot.lookup(index, term, Number.POSITIVE_INFINITY) ?? NOTHING));
+  return { find };
+}
+
+/** From a workload or Ingress to whatever produces an object that it needs. */
+export const producers = link(
+  { sources: REFERRERS, targets: PRODUCERS },
+  filedUnder(productIndex, neededTerms),
+  filedUnder(needed.indexes[0] as Index, products),
+  [productIndex, ...needed.indexes],
+);
