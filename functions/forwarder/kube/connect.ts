@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import { InputError, messageOf } from "../../../shared/errors.ts";
+import { KubeClient } from "./client.ts";
+
+export interface ClusterChoice {
+  kubeconfig?: string;
+  context?: string;
+}
+
+/**
+ * A client for the chosen cluster. As with kubectl, the kubeconfig is the given file, else `$KUBECONFIG`, else
+ * `~/.kube/config`. In a pod where nothing is chosen, it is the pod's own service account.
+ */
+export function connect({ kubeconfig, context }: ClusterChoice = {}): KubeClient {
+  const listed = (process.env.KUBECONFIG ?? "").split(delimiter).filter(Boolean);
+  if (!kubeconfig && !context && listed.length === 0 && process.env.KUBERNETES_SERVICE_HOST) {
+    const config = new KubeConfig();
+    config.loadFromCluster();
+    return new KubeClient(config);
+  }
+  const files = kubeconfig ? [kubeconfig] : listed.length > 0 ? listed : [join(homedir(), ".kube", "config")];
+  const config = merge(files);
+  if (context) config.setCurrentContext(context);
+  const name = config.getCurrentContext();
+  if (!name) throw new InputError(`${files.join(", ")} sets no current context; name one with --context`);
+  if (!config.getContextObject(name)) {
+    const known = config.getContexts().map((entry) => entry.name);
+    throw new InputError(`there is no context "${name}" in ${files.join(", ")}, which has: ${known.join(", ")}`);
+  }
+  if (!config.getCurrentCluster())
+    throw new InputError(`the cluster of context "${name}" is not in ${files.join(", ")}`);
+  return new KubeClient(config);
+}
+
+/** The first file to define a name wins, where `KubeConfig.mergeConfig` would refuse the repeat. */
+function merge(files: string[]): KubeConfig {
+  const parts = files.filter((file) => existsSync(file)).map(load);
+  if (parts.length === 0) throw new InputError(`there is no kubeconfig at ${files.join(", ")}`);
+  const config = new KubeConfig();
+  config.loadFromOptions({
+    clusters: parts.flatMap((part) => part.clusters),
+    contexts: parts.flatMap((part) => part.contexts),
+    users: parts.flatMap((part) => part.users),
+    currentContext: parts.find((part) => part.currentContext)?.currentContext ?? "",
+  });
+  return config;
+}
+
+function load(file: string): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    config.loadFromFile(file);
+  } catch (cause) {
+    // A YAML error goes on to quote the file, which holds credentials.
+    throw new InputError(`cannot read the kubeconfig ${file}: ${messageOf(cause).split("\n")[0]}`);
+  }
+  return config;
+}
