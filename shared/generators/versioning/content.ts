@@ -1,0 +1,63 @@
+import { isMap, type KubeObject, LAST_APPLIED, ownValue } from "../../kubernetes/object.ts";
+import { sameJson } from "../../kubernetes/pointer.ts";
+import { CONFIG_MAP, SECRET } from "../../kubernetes/types.ts";
+
+/** The kinds whose content the API server stores as it was given, so that it can be compared with a manifest. */
+export const DATA_TYPES: readonly string[] = [CONFIG_MAP, SECRET];
+
+function base64(text: string): string {
+  let bytes = "";
+  for (const byte of new TextEncoder().encode(text)) bytes += String.fromCharCode(byte);
+  return btoa(bytes);
+}
+
+/** A Secret as the API server stores it, with `stringData` moved into `data`. */
+export function foldStringData(secret: KubeObject): KubeObject {
+  const { stringData, ...rest } = secret;
+  if (!isMap(stringData)) return secret;
+  const texts = Object.entries(stringData).filter(([, text]) => text != null);
+  // An unquoted number is left for the API server to refuse: `007` has already lost its zeros.
+  if (texts.some(([, text]) => typeof text !== "string")) return secret;
+  const encoded = Object.fromEntries(texts.map(([key, text]) => [key, base64(text as string)]));
+  return { ...rest, data: { ...(secret.data as object | undefined), ...encoded } };
+}
+
+/** The API server accepts base64 that is broken into lines, and gives it back whole. */
+function unwrapped(encoded: unknown): unknown {
+  if (!isMap(encoded)) return encoded ?? {};
+  return Object.fromEntries(
+    Object.entries(encoded).map(([key, text]) => [key, typeof text === "string" ? text.replace(/[\r\n]/g, "") : text]),
+  );
+}
+
+function storedData(type: string, object: KubeObject): unknown {
+  const { data, binaryData, stringData, immutable, type: secretType } = foldStringData(object);
+  return {
+    data: type === SECRET ? unwrapped(data) : (data ?? {}),
+    binaryData: unwrapped(binaryData),
+    stringData,
+    immutable: immutable ?? false,
+    type: secretType || "Opaque",
+  };
+}
+
+function appliedManifestOf({ metadata }: KubeObject): Record<string, unknown> | undefined {
+  try {
+    const applied: unknown = JSON.parse(ownValue(metadata.annotations, LAST_APPLIED) ?? "null");
+    return isMap(applied) ? applied : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A test of whether a live version holds the same content as `manifest`. Top-level metadata is not content. */
+export function sameContentAs(type: string, manifest: KubeObject): (version: KubeObject) => boolean {
+  let stored: unknown;
+  return (version) => {
+    const applied = appliedManifestOf(version);
+    if (applied) return sameJson({ ...manifest, metadata: null }, { ...applied, metadata: null });
+    if (!DATA_TYPES.includes(type)) return false;
+    stored ??= storedData(type, manifest);
+    return sameJson(stored, storedData(type, version));
+  };
+}

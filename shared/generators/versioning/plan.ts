@@ -1,0 +1,105 @@
+import { InputError } from "../../errors.ts";
+import { describeRef, type KubeObject } from "../../kubernetes/object.ts";
+import { applyPatch } from "../../kubernetes/pointer.ts";
+import { HPA } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { type Entry, entryOf, refOf, type Subject } from "../../snapshot/entry.ts";
+import { DATA_TYPES } from "./content.ts";
+import { deployRankOf } from "./kinds.ts";
+import { latestOf, reusableVersion, seriesIn, type Version } from "./series.ts";
+import { historyLimitOf, isVersioned, usesSourceCapacity } from "./settings.ts";
+import { stamped, versionedName } from "./stamps.ts";
+import { Targets } from "./targets.ts";
+
+const MAX_NAME_LENGTH = 253;
+
+export interface Step {
+  /** The object as it should be applied. */
+  output: Subject;
+  version?: "new" | "reused";
+  /** The live object whose replica count it took. */
+  capacityFrom?: Subject;
+}
+
+export interface Plan {
+  /** One for each manifest, in deploy order. */
+  steps: Step[];
+  /** The live versions beyond a history limit. `dueForDeletion` tells which of them may go. */
+  surplus: Subject[];
+}
+
+class Planner {
+  readonly surplus: Subject[] = [];
+  readonly #live: Map<string, Subject>;
+  readonly #series: Map<string, Version[]>;
+  readonly #renamed = new Targets<Entry & { outputName: string }>();
+  readonly #versioned = new Set<string>();
+
+  constructor(live: readonly Subject[]) {
+    this.#live = new Map(live.map((subject) => [subject.key, subject]));
+    this.#series = seriesIn(this.#live.values());
+  }
+
+  step(manifest: Subject): Step {
+    const limit = historyLimitOf(manifest);
+    const versions = isVersioned(manifest) ? (this.#series.get(manifest.key) ?? []) : undefined;
+    const latest = versions && latestOf(versions);
+    let object = this.#withNewNames(manifest);
+    const reused = versions && reusableVersion(manifest.type, object, versions);
+
+    const wantsCapacity = usesSourceCapacity(manifest) && manifest.object.metadata.name;
+    const source = wantsCapacity ? (latest?.subject ?? this.#live.get(manifest.key)) : undefined;
+    const replicas = (source?.object as Workload | undefined)?.spec?.replicas;
+    if (replicas != null) object = { ...object, spec: { ...(object as Workload).spec, replicas } };
+    const capacityFrom = replicas == null ? undefined : source;
+    if (!versions) return { output: entryOf(object, manifest.namespace), capacityFrom };
+
+    const number = reused?.number ?? (latest ? latest.number + 1n : 0n);
+    const outputName = this.#rename(manifest, number);
+    const others = versions.filter((version) => version !== reused && version.subject.name !== outputName);
+    for (const { subject } of others.slice(0, Math.max(0, others.length - (limit - 1)))) this.surplus.push(subject);
+    const output = entryOf(stamped(manifest, object, number), manifest.namespace);
+    return { output, version: reused ? "reused" : "new", capacityFrom };
+  }
+
+  #withNewNames(manifest: Subject): KubeObject {
+    const references = this.#renamed.referencesIn(manifest).filter(({ rewritable }) => rewritable);
+    return applyPatch(
+      manifest.object,
+      references.map(({ path, target }) => ({ op: "replace", path, value: target.outputName })),
+    );
+  }
+
+  #rename(manifest: Subject, number: bigint): string {
+    const { key, type, namespace, name } = manifest;
+    const outputName = versionedName(name, number);
+    if (this.#versioned.has(key)) {
+      throw new InputError(`${describeRef(refOf(manifest))} is in the batch twice, and both would get one version`);
+    }
+    if (outputName.length > MAX_NAME_LENGTH) {
+      throw new InputError(
+        `${describeRef(refOf(manifest))}: with its version the name has ${outputName.length} characters, ` +
+          `and the limit is ${MAX_NAME_LENGTH}`,
+      );
+    }
+    this.#versioned.add(key);
+    this.#renamed.add({ key, type, namespace, name, outputName });
+    return outputName;
+  }
+}
+
+/** A name is settled before whatever can refer to it is planned: data first, autoscalers last. */
+function turnOf(type: string): number {
+  return DATA_TYPES.includes(type) ? 0 : type === HPA ? 2 : 1;
+}
+
+export function planBatch(manifests: readonly Subject[], live: readonly Subject[]): Plan {
+  const planner = new Planner(live);
+  const steps = manifests
+    .map((manifest, index) => ({ manifest, index, turn: turnOf(manifest.type), rank: deployRankOf(manifest.type) }))
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ manifest, index, rank }) => ({ step: planner.step(manifest), index, rank }))
+    .sort((a, b) => a.rank - b.rank || a.index - b.index)
+    .map(({ step }) => step);
+  return { steps, surplus: planner.surplus };
+}

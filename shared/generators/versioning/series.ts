@@ -1,0 +1,40 @@
+import type { KubeObject } from "../../kubernetes/object.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import { sameContentAs } from "./content.ts";
+import { stampOf, templateMetadataOf } from "./stamps.ts";
+
+export interface Version {
+  subject: Subject;
+  number: bigint;
+  created: number;
+}
+
+/** The live versions under each base name's key, oldest first. */
+export function seriesIn(live: Iterable<Subject>): Map<string, Version[]> {
+  const all = new Map<string, Version[]>();
+  for (const subject of live) {
+    const stamp = stampOf(subject);
+    if (!stamp) continue;
+    const versions = all.get(stamp.series) ?? [];
+    const created = Date.parse(subject.object.metadata.creationTimestamp ?? "") || 0;
+    versions.push({ subject, number: stamp.number, created });
+    all.set(stamp.series, versions);
+  }
+  for (const versions of all.values()) versions.sort((a, b) => a.created - b.created || Number(a.number - b.number));
+  return all;
+}
+
+/** The version with the greatest number, whatever its age. */
+export function latestOf<Numbered extends { number: bigint }>(versions: readonly Numbered[]): Numbered | undefined {
+  let latest: Numbered | undefined;
+  for (const version of versions) if (!latest || version.number >= latest.number) latest = version;
+  return latest;
+}
+
+/** The oldest version that already holds this content. One that is being deleted would vanish under its users. */
+export function reusableVersion(type: string, object: KubeObject, versions: readonly Version[]): Version | undefined {
+  // The stamps in a pod template make every deployed copy differ from its source.
+  if (templateMetadataOf(object)) return undefined;
+  const matches = sameContentAs(type, object);
+  return versions.find(({ subject }) => !subject.object.metadata.deletionTimestamp && matches(subject.object));
+}

@@ -1,0 +1,80 @@
+import { isMap, type KubeObject, type ObjectMeta, ownValue } from "../../kubernetes/object.ts";
+import { keyOf } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import { kindWordOf } from "./kinds.ts";
+
+const TYPE = "artifact.spinnaker.io/type";
+const NAME = "artifact.spinnaker.io/name";
+const LOCATION = "artifact.spinnaker.io/location";
+const VERSION = "artifact.spinnaker.io/version";
+const CLUSTER = "moniker.spinnaker.io/cluster";
+const SEQUENCE = "moniker.spinnaker.io/sequence";
+
+/** The annotations that `stampOf` reads. */
+export const VERSION_ANNOTATIONS: readonly string[] = [TYPE, NAME, VERSION];
+
+export interface Stamp {
+  /** The same for every version: the key that an object with the base name has. */
+  series: string;
+  number: bigint;
+}
+
+function stampedValue({ metadata }: KubeObject, key: string): string | undefined {
+  const value = ownValue(metadata.annotations, key);
+  // Early Spinnaker releases stored each value as a JSON string.
+  return typeof value === "string" ? value.replace(/^"(.*)"$/, "$1") : undefined;
+}
+
+/** Which version of what a live object is. Its own name plays no part. */
+export function stampOf({
+  type,
+  namespace,
+  object,
+}: Pick<Subject, "type" | "namespace" | "object">): Stamp | undefined {
+  const digits = /^v(\d+)$/.exec(stampedValue(object, VERSION) ?? "")?.[1];
+  const name = stampedValue(object, NAME);
+  if (digits === undefined || !name) return undefined;
+  // A Deployment's ReplicaSets, and their Pods, inherit stamps that are not about them.
+  if (stampedValue(object, TYPE)?.toLowerCase() !== `kubernetes/${kindWordOf(type)}`.toLowerCase()) return undefined;
+  return { series: keyOf(type, namespace, name), number: BigInt(digits) };
+}
+
+function versionString(number: bigint): string {
+  return `v${String(number).padStart(3, "0")}`;
+}
+
+export function versionedName(baseName: string, number: bigint): string {
+  return `${baseName}-${versionString(number)}`;
+}
+
+export function templateMetadataOf(object: KubeObject): ObjectMeta | undefined {
+  const metadata = (object as Workload).spec?.template?.metadata;
+  return isMap(metadata) ? metadata : undefined;
+}
+
+/** `object`, which is `manifest` as edited so far, under its versioned name and with its stamps. */
+export function stamped(manifest: Subject, object: KubeObject, number: bigint): KubeObject {
+  const word = kindWordOf(manifest.type);
+  const cluster = ownValue(object.metadata.annotations, CLUSTER) ?? `${word} ${manifest.name}`;
+  const stamp = (metadata: ObjectMeta): ObjectMeta => ({
+    ...metadata,
+    labels: { ...metadata.labels, [SEQUENCE]: String(number) },
+    annotations: {
+      ...metadata.annotations,
+      [TYPE]: `kubernetes/${word}`,
+      [NAME]: manifest.name,
+      [LOCATION]: object.metadata.namespace ?? "",
+      [VERSION]: versionString(number),
+      [CLUSTER]: ownValue(metadata.annotations, CLUSTER) ?? cluster,
+      [SEQUENCE]: String(number),
+    },
+  });
+  const result: Workload = {
+    ...(object as Workload),
+    metadata: { ...stamp(object.metadata), name: versionedName(manifest.name, number) },
+  };
+  const inner = templateMetadataOf(object);
+  if (inner) result.spec = { ...result.spec, template: { ...result.spec?.template, metadata: stamp(inner) } };
+  return result;
+}

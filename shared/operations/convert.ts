@@ -1,0 +1,41 @@
+import { InputError } from "../errors.ts";
+import { AUTOSCALER_VERSIONS, type AutoscalerVersion } from "../generators/autoscaler/autoscaler.ts";
+import { convertAutoscaler } from "../generators/autoscaler/convert.ts";
+import { describeRef, type KubeObject } from "../kubernetes/object.ts";
+import { HPA, typeOf } from "../kubernetes/types.ts";
+import { entryOf, refOf } from "../snapshot/entry.ts";
+
+export interface ConvertResult {
+  apiVersion: "v1";
+  kind: "List";
+  items: KubeObject[];
+  /** Left out when there are none. */
+  warnings?: string[];
+}
+
+/** Takes `autoscaling/v2`, or `v2` for short. */
+export function targetVersion(to: string | undefined): AutoscalerVersion {
+  const version = AUTOSCALER_VERSIONS.find((known) => known === to || known === `autoscaling/${to}`);
+  if (version) return version;
+  const given = to === undefined ? "" : `, not "${to}"`;
+  throw new InputError(`the version to convert to must be one of ${AUTOSCALER_VERSIONS.join(", ")}${given}`);
+}
+
+/** The objects in their order, with every HPA in the given version. One `InputError` names each that is refused. */
+export function convert(objects: readonly KubeObject[], to: AutoscalerVersion): ConvertResult {
+  const warnings: string[] = [];
+  const refusals: string[] = [];
+  const items = objects.map((object) => {
+    if (typeOf(object) !== HPA) return object;
+    const about = (message: string): string => `${describeRef(refOf(entryOf(object)))}: ${message}`;
+    try {
+      return convertAutoscaler(object, to, (message) => warnings.push(about(message)));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      refusals.push(about(error.message));
+      return object;
+    }
+  });
+  if (refusals.length > 0) throw new InputError(refusals.join("\n"));
+  return { apiVersion: "v1", kind: "List", items, ...(warnings.length > 0 && { warnings }) };
+}

@@ -1,0 +1,33 @@
+import { dueForDeletion } from "../generators/versioning/clean-up.ts";
+import { planBatch } from "../generators/versioning/plan.ts";
+import type { KubeObject, ObjectRef } from "../kubernetes/object.ts";
+import { entryOf, refOf } from "../snapshot/entry.ts";
+
+export interface PlanResult {
+  apiVersion: "v1";
+  kind: "List";
+  /** The manifests as they should be applied, in order. */
+  items: KubeObject[];
+  /** The old versions to delete once the items are applied. */
+  prune: ObjectRef[];
+}
+
+/** `defaultNamespace` is where a manifest that names none will be applied. */
+export function plan(
+  manifests: readonly KubeObject[],
+  live: readonly KubeObject[],
+  defaultNamespace?: string,
+): PlanResult {
+  const running = live.map((object) => entryOf(object, defaultNamespace));
+  const { steps, surplus } = planBatch(
+    manifests.map((object) => entryOf(object, defaultNamespace)),
+    running,
+  );
+  const outputs = steps.map(({ output }) => output);
+  return {
+    apiVersion: "v1",
+    kind: "List",
+    items: outputs.map(({ object }) => object),
+    prune: dueForDeletion(surplus, [...outputs, ...running]).map(refOf),
+  };
+}
