@@ -1,0 +1,75 @@
+import { createReadStream, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { getSystemErrorMessage } from "node:util";
+import { InputError, LimitError, messageOf } from "../../shared/errors.ts";
+import { compareText } from "../../shared/kubernetes/object.ts";
+import { MAX_FILE_BYTES } from "../../shared/manifests/limits.ts";
+import { decodeText } from "../../shared/manifests/source.ts";
+
+export const STANDARD_INPUT = "<stdin>";
+
+const MANIFEST_FILE = /\.(?:ya?ml|json|ndjson|jsonl)$/i;
+
+export interface FoundFile {
+  path: string;
+  /** It lies in a chart's `templates` folder, so it is no manifest until Helm has rendered it. */
+  template: boolean;
+}
+
+export function unreadable(path: string, error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  const { errno } = error as NodeJS.ErrnoException;
+  return new InputError(`cannot read ${path}: ${errno ? getSystemErrorMessage(errno) : messageOf(error)}`);
+}
+
+function requireWithinLimit(path: string, size: number): void {
+  if (size > MAX_FILE_BYTES)
+    throw new LimitError(`${path} is over the limit of ${MAX_FILE_BYTES >> 20} MiB for one file`);
+}
+
+async function drain(path: string, stream: AsyncIterable<Buffer>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    requireWithinLimit(path, size);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** The text of a file, a pipe, or standard input for `-`. */
+export async function readText(path: string): Promise<string> {
+  try {
+    if (path === "-") return decodeText(await drain(STANDARD_INPUT, process.stdin));
+    const stats = statSync(path);
+    requireWithinLimit(path, stats.size);
+    return decodeText(stats.isFile() ? readFileSync(path) : await drain(path, createReadStream(path)));
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
+/**
+ * The YAML and JSON files below a folder, by name, apart from hidden ones and `node_modules`. Links are followed.
+ * `seen` holds the real paths of what has been read, so that nothing is read twice.
+ */
+export function* filesBelow(folder: string, seen: Set<string>, template = false): Generator<FoundFile> {
+  const real = realpathSync.native(folder);
+  if (seen.has(real)) return;
+  seen.add(real);
+  const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name));
+  const isChart = entries.some(({ name }) => name === "Chart.yaml");
+  for (const entry of entries) {
+    const { name } = entry;
+    if (name.startsWith(".") || name === "node_modules") continue;
+    const path = join(folder, name);
+    const target = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
+    if (target?.isDirectory()) yield* filesBelow(path, seen, template || (isChart && name === "templates"));
+    else if (MANIFEST_FILE.test(name) && (!target || target.isFile())) {
+      const file = target && entry.isSymbolicLink() ? realpathSync.native(path) : join(real, name);
+      if (!seen.has(file)) yield { path, template };
+      seen.add(file);
+    }
+  }
+}

@@ -1,0 +1,142 @@
+import { MAX_DEPTH, TOO_DEEP } from "./limits.ts";
+import { type Document, SourceFault, type Unreadable } from "./source.ts";
+
+const SPACE = 0x20;
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const BACKSLASH = 0x5c;
+const OPEN_LIST = 0x5b;
+const CLOSE_LIST = 0x5d;
+const OPEN_MAP = 0x7b;
+const CLOSE_MAP = 0x7d;
+
+export function skipSpace(text: string, from: number): number {
+  let at = from;
+  while (text.charCodeAt(at) <= SPACE) at++;
+  return at;
+}
+
+function endOfString(text: string, start: number): number {
+  for (let at = start + 1; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    if (unit === QUOTE) return at + 1;
+    if (unit === BACKSLASH) at++;
+  }
+  return text.length;
+}
+
+/** Finds where a JSON value ends by its quotes and brackets alone. `JSON.parse` is the judge of whether it is valid. */
+export function endOfValue(text: string, start: number): number {
+  let depth = 0;
+  for (let at = start; at < text.length; ) {
+    const unit = text.charCodeAt(at);
+    if (unit === QUOTE) {
+      at = endOfString(text, at);
+      continue;
+    }
+    if (unit === OPEN_MAP || unit === OPEN_LIST) depth++;
+    else if (unit === CLOSE_MAP || unit === CLOSE_LIST) {
+      if (--depth <= 0) return depth < 0 ? at : at + 1;
+    } else if (unit === COMMA && depth === 0) return at;
+    at++;
+  }
+  return text.length;
+}
+
+/** The start of the item or key after the value at `start`, or -1 if that was the last. */
+function nextAfter(text: string, start: number): number {
+  const end = skipSpace(text, endOfValue(text, start));
+  return text.charCodeAt(end) === COMMA ? skipSpace(text, end + 1) : -1;
+}
+
+function valueAfterKey(text: string, key: number): number {
+  return skipSpace(text, skipSpace(text, endOfString(text, key)) + 1);
+}
+
+function keyIn(text: string, map: number, name: string): number {
+  let key = skipSpace(text, map + 1);
+  while (text.charCodeAt(key) === QUOTE) {
+    const end = endOfString(text, key);
+    const length = end - key - 2;
+    if (length === name.length && text.startsWith(name, key + 1)) return key;
+    if (length > name.length) {
+      const written = text.slice(key, end);
+      if (written.includes("\\") && JSON.parse(written) === name) return key;
+    }
+    key = nextAfter(text, valueAfterKey(text, key));
+  }
+  return -1;
+}
+
+function isTooDeep(value: object, room: number): boolean {
+  if (room === 0) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (typeof item === "object" && item && isTooDeep(item, room - 1)) return true;
+    return false;
+  }
+  for (const key in value) {
+    const item = (value as Record<string, unknown>)[key];
+    if (typeof item === "object" && item && isTooDeep(item, room - 1)) return true;
+  }
+  return false;
+}
+
+class JsonDocument implements Document {
+  readonly format = "json";
+  readonly start: number;
+  readonly end: number;
+  readonly value: unknown;
+  readonly #text: string;
+  /** By the offset of each `items` list, where its items start, as far as they have been asked for. */
+  #items: Map<number, number[]> | undefined;
+
+  constructor(text: string, start: number, end: number, value: unknown) {
+    this.#text = text;
+    this.start = start;
+    this.end = end;
+    this.value = value;
+  }
+
+  offsetOf(path: readonly string[]): number {
+    const text = this.#text;
+    let offset = this.start;
+    let value = this.start;
+    for (let i = 0; i < path.length; i++) {
+      const opening = text.charCodeAt(value);
+      let found = -1;
+      if (opening === OPEN_MAP) found = keyIn(text, value, path[i] as string);
+      else if (opening === OPEN_LIST) found = this.#itemIn(value, Number(path[i]), path[i - 1] === "items");
+      if (found < 0) break;
+      offset = found;
+      value = opening === OPEN_MAP ? valueAfterKey(text, found) : found;
+    }
+    return offset;
+  }
+
+  #itemIn(list: number, index: number, remember: boolean): number {
+    const text = this.#text;
+    let starts = this.#items?.get(list);
+    if (!starts) {
+      const first = skipSpace(text, list + 1);
+      starts = [text.charCodeAt(first) === CLOSE_LIST ? -1 : first];
+      if (remember) this.#items = (this.#items ?? new Map()).set(list, starts);
+    }
+    for (let last = starts.at(-1) as number; starts.length <= index && last >= 0; ) {
+      last = nextAfter(text, last);
+      starts.push(last);
+    }
+    return starts[index] ?? -1;
+  }
+}
+
+/** Undefined unless the text from `start`, which is a bracket, to `end` is one JSON value. */
+export function readJson(text: string, start: number, end: number): Document | Unreadable | undefined {
+  let value: object;
+  try {
+    value = JSON.parse(text.slice(start, end));
+  } catch {
+    return undefined;
+  }
+  if (isTooDeep(value, MAX_DEPTH)) return { start, end, fault: new SourceFault(TOO_DEEP, start, true) };
+  return new JsonDocument(text, start, end, value);
+}

@@ -1,0 +1,161 @@
+import type { Location } from "../engine/finding.ts";
+import { InputError, LimitError } from "../errors.ts";
+import { isMap, type KubeObject } from "../kubernetes/object.ts";
+import { splitPointer } from "../kubernetes/pointer.ts";
+import { documentsIn } from "./documents.ts";
+import { isKustomization, isOtherJson, isTemplate, looksLikeManifest } from "./recognise.ts";
+import { type Document, Source, type Unreadable } from "./source.ts";
+
+/** An object, and where it is written. It has an `apiVersion`, a `kind`, and a `name` or `generateName`. */
+export class Manifest {
+  readonly object: KubeObject;
+  readonly source: Source;
+  readonly document: Document;
+  readonly #list: readonly string[] | undefined;
+  readonly #index: number;
+
+  /** An item of a List has the path of the list, and its index there. */
+  constructor(object: KubeObject, source: Source, document: Document, list?: readonly string[], index = 0) {
+    this.object = object;
+    this.source = source;
+    this.document = document;
+    this.#list = list;
+    this.#index = index;
+  }
+
+  /** The way from the document's root to the object. */
+  get path(): string[] {
+    return this.#list ? [...this.#list, String(this.#index)] : [];
+  }
+
+  /** Where the field is written, or else its nearest ancestor that is. */
+  locate(pointer: string): Location {
+    return this.source.locationOf(this.document.offsetOf(this.path.concat(splitPointer(pointer))));
+  }
+}
+
+/** Something that could not be read. */
+export interface Problem {
+  message: string;
+  location: Location;
+  pastLimit?: boolean;
+}
+
+export interface Reading {
+  manifests: Manifest[];
+  problems: Problem[];
+  /** Files passed over because they hold no Kubernetes objects. */
+  skipped: string[];
+}
+
+function describeValue(value: unknown): string {
+  if (typeof value === "object") return Array.isArray(value) ? "a list" : "a map";
+  return typeof value === "string" ? "text" : `the ${typeof value} ${value}`;
+}
+
+function textFault(field: string, value: unknown): [field: string, cause: string] | undefined {
+  if (value == null || value === "") return [field, "is missing"];
+  return typeof value === "string" ? undefined : [field, `must be text, not ${describeValue(value)}`];
+}
+
+function identityFault({ apiVersion, kind, metadata }: Record<string, unknown>): [string, string] | undefined {
+  const fault = textFault("apiVersion", apiVersion) ?? textFault("kind", kind);
+  if (fault) return fault;
+  if (metadata == null) return textFault("metadata.name", undefined);
+  if (!isMap(metadata)) return ["metadata", `must be a map, not ${describeValue(metadata)}`];
+  const { name, generateName, namespace } = metadata;
+  return (
+    textFault("metadata.name", name === "" || name == null ? generateName : name) ??
+    (namespace == null || namespace === "" ? undefined : textFault("metadata.namespace", namespace))
+  );
+}
+
+function describeObject({ kind, metadata }: Record<string, unknown>): string {
+  const name = isMap(metadata) && typeof metadata.name === "string" ? ` "${metadata.name}"` : "";
+  return `${typeof kind === "string" && kind !== "" ? kind : "the object"}${name}`;
+}
+
+function collect(reading: Reading, manifest: Manifest): void {
+  const { source, document } = manifest;
+  const value: unknown = manifest.object;
+  const refuse = (pointer: string, message: string): void => {
+    reading.problems.push({ message, location: manifest.locate(pointer) });
+  };
+  if (!isMap(value)) {
+    refuse("", `expected a Kubernetes object, found ${describeValue(value)}`);
+  } else if (typeof value.kind === "string" && value.kind.endsWith("List") && isList(value)) {
+    const items = value.items ?? [];
+    const path = [...manifest.path, "items"];
+    const kind = value.kind.slice(0, -"List".length);
+    if (!Array.isArray(items)) refuse("/items", `${value.kind}: items must be a list, not ${describeValue(items)}`);
+    else {
+      items.forEach((item, index) => {
+        // The API server leaves the type off the items of a typed list.
+        const typed = kind && isMap(item) && item.kind == null && item.apiVersion == null;
+        const object = typed
+          ? Object.assign({ apiVersion: "", kind, ...item }, { apiVersion: value.apiVersion, kind })
+          : item;
+        if (item != null) collect(reading, new Manifest(object, source, document, path, index));
+      });
+    }
+  } else if (isKustomization(value)) {
+    refuse("", "this is a kustomization, not a manifest; pass the output of `kustomize build`");
+  } else {
+    const fault = identityFault(value);
+    if (fault) refuse(`/${fault[0].replace(".", "/")}`, `${describeObject(value)}: ${fault.join(" ")}`);
+    else reading.manifests.push(manifest);
+  }
+}
+
+/** A custom kind may end in `List` too, but has a name and no items. */
+function isList(value: Record<string, unknown>): boolean {
+  return Object.hasOwn(value, "items") || !isMap(value.metadata) || value.metadata.name == null;
+}
+
+function holdsOtherThings(source: Source, documents: readonly (Document | Unreadable)[]): boolean {
+  const unreadable = documents.filter((document) => "fault" in document);
+  if (unreadable.length > 0) return isOtherJson(source) || unreadable.some((part) => isTemplate(source, part));
+  return !documents.some((document) => looksLikeManifest((document as Document).value));
+}
+
+/**
+ * The objects in YAML or JSON text, read as kubectl reads them. What cannot be read is a problem, and the rest is kept.
+ * `skipOthers` is for a file found in a folder, which need not be Kubernetes at all.
+ */
+export function readManifests(text: string, file: string, { skipOthers = false } = {}): Reading {
+  const source = new Source(file, text);
+  const documents = documentsIn(source);
+  if (skipOthers && holdsOtherThings(source, documents)) return { manifests: [], problems: [], skipped: [file] };
+  const reading: Reading = { manifests: [], problems: [], skipped: [] };
+  for (const document of documents) {
+    if ("fault" in document) {
+      const { message, offset, pastLimit } = document.fault;
+      const advice = isTemplate(source, document) ? "; if this is a template, render it first" : "";
+      reading.problems.push({ message: message + advice, location: source.locationOf(offset), pastLimit });
+    } else if (document.value != null) collect(reading, new Manifest(document.value as KubeObject, source, document));
+  }
+  return reading;
+}
+
+export function describeLocation({ file, line, column }: Location): string {
+  return `${file}:${line}:${column}`;
+}
+
+export function describeProblem({ message, location }: Problem): string {
+  return `${describeLocation(location)}: ${message}`;
+}
+
+const PROBLEMS_NAMED = 20;
+
+/** The manifests, for work that must not go ahead on part of its input. Throws if anything could not be read. */
+export function wholly({ manifests, problems }: Reading): Manifest[] {
+  if (problems.length === 0) return manifests;
+  const lines = problems.slice(0, PROBLEMS_NAMED).map(describeProblem);
+  if (problems.length > PROBLEMS_NAMED) lines.push(`and ${problems.length - PROBLEMS_NAMED} more`);
+  throw new (problems.some(({ pastLimit }) => pastLimit) ? LimitError : InputError)(lines.join("\n"));
+}
+
+/** Every object in the text, or an `InputError` that names the file, line and cause. */
+export function readObjects(text: string, file: string): KubeObject[] {
+  return wholly(readManifests(text, file)).map(({ object }) => object);
+}

@@ -1,0 +1,88 @@
+import type { Location } from "../engine/finding.ts";
+
+const BYTE_ORDER_MARK = 0xfeff;
+
+/** kubectl reads UTF-8, or UTF-16 after a byte order mark, which is what PowerShell's `>` writes. */
+export function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
+  return mark === 0xfffe ? "utf-16le" : mark === BYTE_ORDER_MARK ? "utf-16be" : "utf-8";
+}
+
+/** Keeps a byte order mark, so that an edited file is written back with it. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder(encodingOf(bytes), { ignoreBOM: true, fatal: false }).decode(bytes);
+}
+
+/** What cannot be read, at an offset in its file. */
+export class SourceFault extends Error {
+  readonly offset: number;
+  readonly pastLimit: boolean;
+
+  constructor(message: string, offset: number, pastLimit = false) {
+    super(message);
+    this.offset = offset;
+    this.pastLimit = pastLimit;
+  }
+}
+
+/** A file's text, with its lines counted when first asked for. */
+export class Source {
+  readonly file: string;
+  readonly text: string;
+  /** The offset after any byte order mark. */
+  readonly start: number;
+  #lineStarts: number[] | undefined;
+
+  constructor(file: string, text: string) {
+    this.file = file;
+    this.text = text;
+    this.start = text.charCodeAt(0) === BYTE_ORDER_MARK ? 1 : 0;
+  }
+
+  locationOf(offset: number): Location {
+    const starts = this.#lines();
+    let low = 0;
+    for (let high = starts.length; high - low > 1; ) {
+      const middle = (low + high) >>> 1;
+      if ((starts[middle] as number) <= offset) low = middle;
+      else high = middle;
+    }
+    return { file: this.file, line: low + 1, column: offset - (starts[low] as number) + 1 };
+  }
+
+  /** The text of a line, counted from 1, without its line end. */
+  line(number: number): string | undefined {
+    const starts = this.#lines();
+    const start = starts[number - 1];
+    if (start === undefined || start === this.text.length) return undefined;
+    let end = (starts[number] ?? this.text.length + 1) - 1;
+    if (end > start && this.text[end - 1] === "\r") end--;
+    return this.text.slice(start, end);
+  }
+
+  #lines(): number[] {
+    if (this.#lineStarts) return this.#lineStarts;
+    const { text } = this;
+    const starts = [this.start];
+    for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) starts.push(at + 1);
+    this.#lineStarts = starts;
+    return starts;
+  }
+}
+
+/** One YAML document, or one of a file's JSON values. */
+export interface Document {
+  readonly format: "yaml" | "json";
+  readonly start: number;
+  readonly end: number;
+  readonly value: unknown;
+  /** Where the field at this path is written, or else its nearest ancestor that is. */
+  offsetOf(path: readonly string[]): number;
+}
+
+/** Text that holds no document that can be read. */
+export interface Unreadable {
+  readonly start: number;
+  readonly end: number;
+  readonly fault: SourceFault;
+}

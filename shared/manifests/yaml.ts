@@ -1,0 +1,78 @@
+import { type Event, parseEvents, YAMLException } from "js-yaml";
+import { messageOf } from "../errors.ts";
+import { aliasAllowance, MAX_DEPTH, TOO_DEEP } from "./limits.ts";
+import { memberOf, type Outline, outlinesOf, startOf } from "./outline.ts";
+import { type Document, type Source, SourceFault, type Unreadable } from "./source.ts";
+import { type AliasBudget, ValueBuilder } from "./yaml-values.ts";
+
+const PARSER_OPTIONS = { maxDepth: MAX_DEPTH + 2 };
+const SEPARATOR = /---(?=[\s#]|$)/y;
+
+export function eventsIn(text: string): Event[] {
+  return parseEvents(text, PARSER_OPTIONS);
+}
+
+function faultOf(error: unknown, base: number): SourceFault {
+  if (error instanceof SourceFault) return error;
+  if (!(error instanceof YAMLException)) return new SourceFault(`not valid YAML: ${messageOf(error)}`, base);
+  const offset = base + (error.mark?.position ?? 0);
+  if (error.reason.includes("maxDepth")) return new SourceFault(TOO_DEEP, offset, true);
+  return new SourceFault(`not valid YAML: ${error.reason}`, offset);
+}
+
+/** Reads a file's YAML a document at a time, so that a fault spoils only its own and no events are kept. */
+export class YamlReader {
+  readonly #text: string;
+  readonly #budget: AliasBudget;
+  /** Positions are asked for in file order, so the last outline is the only one worth keeping. */
+  #outlined: { start: number; roots: Outline[] } | undefined;
+
+  constructor({ text }: Source) {
+    this.#text = text;
+    this.#budget = { left: aliasAllowance(text.length) };
+  }
+
+  /** Like kubectl, splits at each line that starts with `---` before it parses. */
+  readFrom(from: number): (Document | Unreadable)[] {
+    const text = this.#text;
+    const found: (Document | Unreadable)[] = [];
+    let start = from;
+    for (let at = text.indexOf("---", from); at >= 0; at = text.indexOf("---", at + 3)) {
+      SEPARATOR.lastIndex = at;
+      if ((at !== from && text[at - 1] !== "\n" && text[at - 1] !== "\r") || !SEPARATOR.test(text)) continue;
+      for (const document of this.read(start, at)) found.push(document);
+      start = at + 3;
+    }
+    return found.concat(this.read(start, text.length));
+  }
+
+  read(start: number, end: number): (Document | Unreadable)[] {
+    const text = this.#text.slice(start, end);
+    try {
+      return new ValueBuilder(text, eventsIn(text), start, this.#budget).documents().map((value, index) => ({
+        format: "yaml",
+        start,
+        end,
+        value,
+        offsetOf: (path) => start + this.#offsetIn(start, end, index, path),
+      }));
+    } catch (error) {
+      return [{ start, end, fault: faultOf(error, start) }];
+    }
+  }
+
+  #offsetIn(start: number, end: number, index: number, path: readonly string[]): number {
+    const text = this.#text.slice(start, end);
+    if (this.#outlined?.start !== start) this.#outlined = { start, roots: outlinesOf(text, eventsIn(text)) };
+    let node = this.#outlined.roots[index] as Outline;
+    let offset = Math.max(0, startOf(node));
+    for (const name of path) {
+      const member = memberOf(text, node, name);
+      if (!member) break;
+      const written = startOf(member.key ?? member.value);
+      if (written >= 0) offset = written;
+      node = member.value;
+    }
+    return offset;
+  }
+}

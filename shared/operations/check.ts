@@ -1,0 +1,119 @@
+import { DEFAULT_RULES, rulesNamed } from "../analyzers/catalogue.ts";
+import type { Finding, NotEvaluated, Severity } from "../engine/finding.ts";
+import type { Origin } from "../engine/rule.ts";
+import { Ruleset } from "../engine/ruleset.ts";
+import { InputError } from "../errors.ts";
+import type { KubeObject } from "../kubernetes/object.ts";
+import { NEWEST_RELEASE, parseRelease } from "../kubernetes/release.ts";
+import type { Manifest } from "../manifests/read.ts";
+import { entryOf, refOf } from "../snapshot/entry.ts";
+import type { Snapshot } from "../snapshot/snapshot.ts";
+import { type Scope, visitResults } from "./check-results.ts";
+
+export interface CheckOptions {
+  /** Milliseconds since 1970. */
+  now: number;
+  /** The default rules, unless given. Keep one for many calls: see `rulesetOf`. */
+  ruleset?: Ruleset;
+  /** Of the objects that name none. */
+  namespace?: string;
+  /** The manifests are only a part of their namespaces, so an absence proves nothing. */
+  partial?: boolean;
+  /** The minor number of the target Kubernetes release. */
+  release?: number;
+  /** A cluster's state, which the manifests are laid over. */
+  live?: Snapshot;
+}
+
+export interface CheckSummary {
+  objects: number;
+  findings: Record<Severity, number>;
+  /** Findings that an ignore annotation or the policy excuses. */
+  ignored: number;
+  /** The rules in force that need a cluster's status, or the state before the change, and had none. */
+  rulesNotRun: { live: readonly string[]; change: readonly string[] };
+}
+
+export interface CheckReport {
+  findings: Finding[];
+  notEvaluated: NotEvaluated[];
+  summary: CheckSummary;
+}
+
+// The keys come from requests, so the table is bounded.
+const MAX_RULESETS = 64;
+const rulesets = new Map<string, Ruleset>();
+
+/** The rules in a comma-separated list, or the default ones. A ruleset is prepared once for each list. */
+export function rulesetOf(only?: string): Ruleset {
+  let ruleset = rulesets.get(only ?? ",");
+  if (ruleset && only !== ",") return ruleset;
+  ruleset = new Ruleset(only === undefined ? DEFAULT_RULES : rulesNamed(ruleIdsIn(only)));
+  if (rulesets.size === MAX_RULESETS) rulesets.clear();
+  rulesets.set(only ?? ",", ruleset);
+  return ruleset;
+}
+
+export function ruleIdsIn(list: string): string[] {
+  const ids = list.split(/[\s,]+/).filter(Boolean);
+  if (ids.length === 0) throw new InputError("`only` names no rule; `fencepost rules` lists them");
+  return ids;
+}
+
+/** The minor number in a `--kubernetes-version`. */
+export function releaseIn(version: string): number {
+  const release = parseRelease(version);
+  if (release === undefined)
+    throw new InputError(`a Kubernetes version looks like 1.${NEWEST_RELEASE}, not "${version}"`);
+  return release;
+}
+
+const unrunnable = new WeakMap<Ruleset, CheckSummary["rulesNotRun"]>();
+
+function rulesNotRun({ ruleset, origin }: Scope): CheckSummary["rulesNotRun"] {
+  let ids = unrunnable.get(ruleset);
+  if (!ids) {
+    ids = {
+      live: ruleset.rules.filter((rule) => rule.live).map(({ id }) => id),
+      change: ruleset.rules.filter((rule) => "compare" in rule && !rule.live).map(({ id }) => id),
+    };
+    unrunnable.set(ruleset, ids);
+  }
+  return { live: origin === "cluster" ? [] : ids.live, change: origin === "overlay" ? [] : ids.change };
+}
+
+export function scopeOf(options: CheckOptions, origin: Origin = options.live ? "overlay" : "files"): Scope {
+  const { ruleset = rulesetOf(), release = NEWEST_RELEASE, partial = false, now, live } = options;
+  return { ruleset, release, partial, now, live, origin };
+}
+
+/** Objects that were not read from text have no `locate`, and their findings no location. */
+export type Checkable = { object: KubeObject } & Partial<Pick<Manifest, "locate">>;
+
+/** The findings in manifests, in the order of the manifests. Throws if there are no manifests. */
+export function check(manifests: readonly Checkable[], options: CheckOptions): CheckReport {
+  if (manifests.length === 0) throw new InputError("found no Kubernetes objects, so nothing was checked");
+  const scope = scopeOf(options);
+  const findings: Finding[] = [];
+  const notEvaluated: NotEvaluated[] = [];
+  const summary: CheckSummary = {
+    objects: manifests.length,
+    findings: { critical: 0, high: 0, medium: 0, low: 0 },
+    ignored: 0,
+    rulesNotRun: rulesNotRun(scope),
+  };
+  const entries = manifests.map(({ object }) => entryOf(object, options.namespace));
+  visitResults(entries, scope, (subject, index, results) => {
+    for (const result of results) {
+      if (result.state === "finding") {
+        const { finding } = result;
+        finding.location = manifests[index]?.locate?.(finding.path);
+        summary.findings[finding.severity]++;
+        findings.push(finding);
+      } else if (result.state === "not-evaluated") {
+        notEvaluated.push({ rule: result.rule, object: refOf(subject), reason: result.reason });
+      } else if (result.state === "excused") summary.ignored++;
+    }
+  });
+  return { findings, notEvaluated, summary };
+}
