@@ -1,0 +1,41 @@
+import { isMap, type KubeObject } from "../../kubernetes/object.ts";
+import type { Resources } from "../../kubernetes/pod-spec.ts";
+import { footprintOf } from "../../kubernetes/quota.ts";
+import { defaultsOfLimitRange, type LimitRangeSpec, overlay } from "../../kubernetes/resources.ts";
+import { LIMIT_RANGE } from "../../kubernetes/types.ts";
+import { podTemplateOf, REPLICATED_WORKLOADS, WORKLOADS } from "../../kubernetes/workloads.ts";
+import { defineFact, type Entry } from "../entry.ts";
+import { type Follower, perList } from "../graph.ts";
+import { sameNamespace } from "../links.ts";
+import { workloadRef } from "./ownership.ts";
+import { SCALERS } from "./scaling.ts";
+
+/** The workload that holds this one's pod template: itself, unless it has a `workloadRef`, which this follows. */
+export function templateHolder(graph: Follower, workload: Entry): Entry {
+  return graph.follow(workloadRef, workload)[0] ?? workload;
+}
+
+/** What one pod of a replicated workload asks for. Null for any other object, and without a template. */
+export const podFootprint = defineFact(REPLICATED_WORKLOADS, (workload: KubeObject, { type }) => {
+  const pod = REPLICATED_WORKLOADS.includes(type) ? podTemplateOf(type, workload)?.spec : undefined;
+  return isMap(pod) ? footprintOf(pod) : null;
+});
+
+export const limitRanges = sameNamespace({ sources: [...WORKLOADS, ...SCALERS], targets: [LIMIT_RANGE] });
+
+const limitRangeDefaults = defineFact([LIMIT_RANGE], ({ spec }: KubeObject<LimitRangeSpec>) =>
+  defaultsOfLimitRange(spec),
+);
+
+const NO_DEFAULTS: Resources = {};
+
+const mergedDefaults = perList((ranges): Resources => {
+  if (ranges.length <= 1) return ranges[0] ? limitRangeDefaults(ranges[0]) : NO_DEFAULTS;
+  const all = ranges.map(limitRangeDefaults);
+  return { requests: overlay(all.map(({ requests }) => requests)), limits: overlay(all.map(({ limits }) => limits)) };
+});
+
+/** What the namespace gives a container that states no request or limit. Follows `limitRanges`. */
+export function containerDefaults(graph: Follower, from: Entry): Resources {
+  return mergedDefaults(graph.follow(limitRanges, from), graph);
+}
