@@ -148,3 +148,13 @@ export function containersOf(spec: PodSpec | undefined): PlacedContainer[] {
   }
   return placed;
 }
+
+/** The kinds of volume that Kubernetes provides itself or reaches through a claim or a CSI driver. */
+export const MANAGED_VOLUME_SOURCES: readonly string[] =
+  "configMap csi downwardAPI emptyDir ephemeral image persistentVolumeClaim projected secret".split(" ");
+
+/** The kinds of volume with which a pod names a host path, disk or share directly. */
+export const DIRECT_VOLUME_SOURCES: readonly string[] = (
+  "awsElasticBlockStore azureDisk azureFile cephfs cinder fc flexVolume flocker gcePersistentDisk gitRepo glusterfs " +
+  "hostPath iscsi nfs photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume"
+).split(" ");

@@ -1,0 +1,74 @@
+import { resolveCount } from "../int-or-percent.ts";
+import type { Quantity } from "../object.ts";
+import { parseQuantity } from "../quantity.ts";
+import {
+  choice,
+  count,
+  fault,
+  format,
+  integer,
+  numberOrText,
+  orEmpty,
+  quoted,
+  type Schema,
+  wrongType,
+} from "./schema.ts";
+
+const LABEL = /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$/;
+const SUBDOMAIN = /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$/;
+const WORD = /^[A-Za-z0-9](?:[-\w.]*[A-Za-z0-9])?$/;
+
+export const isDnsLabel = (text: string): boolean => text.length <= 63 && LABEL.test(text);
+export const isSubdomain = (text: string): boolean => text.length <= 253 && SUBDOMAIN.test(text);
+const isWord = (text: string): boolean => text.length <= 63 && WORD.test(text);
+
+export function isQualifiedName(text: string): boolean {
+  const slash = text.indexOf("/");
+  return slash < 0 ? isWord(text) : isSubdomain(text.slice(0, slash)) && isWord(text.slice(slash + 1));
+}
+
+const QUALIFIED = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
+
+export const dnsLabel = format("at most 63 lower-case letters, digits and inner '-'", isDnsLabel);
+export const subdomain = format("at most 253 lower-case letters, digits and inner '-' or '.'", isSubdomain);
+export const labelValue = format(QUALIFIED, (text) => text === "" || isWord(text));
+export const labelKey = format(`${QUALIFIED}, after an optional domain and '/'`, isQualifiedName);
+export const annotationKey: Schema = (key, release) =>
+  isQualifiedName(String(key).toLowerCase()) ? undefined : labelKey(key, release);
+
+export const pathSegment = format("free of '/' and '%'", (text) => !/[/%]|^\.\.?$/.test(text));
+export const dataKey = format(
+  "at most 253 letters, digits, '-', '_' and '.'",
+  (text) => text.length <= 253 && /^(?!\.$|\.\.)[-.\w]+$/.test(text),
+);
+export const relativePath = format("a relative path without '..'", (text) => !/^\/|(^|\/)\.\.(\/|$)/.test(text));
+
+export const portNumber = integer(1, 65535);
+export const portName = format(
+  "at most 15 lower-case letters, digits and single inner '-', with at least one letter",
+  (text) => text.length <= 15 && LABEL.test(text) && /[a-z]/.test(text) && !text.includes("--"),
+);
+export const port = numberOrText(portNumber, portName);
+export const protocol = orEmpty(choice("TCP", "UDP", "SCTP"));
+
+function percentUpTo(max: number, expected: string): Schema {
+  const accepts = (text: string) => !text.startsWith("+") && (resolveCount(text, 100, "up") ?? Number.NaN) <= max;
+  return numberOrText(count, format(`a number without quotes or ${expected}`, accepts));
+}
+
+export const countOrPercent = percentUpTo(Number.POSITIVE_INFINITY, "a percentage");
+export const countOrShare = percentUpTo(100, "a percentage up to 100%");
+
+/** The API server reads a suffix with no digits, which is what an empty template variable leaves, as zero. */
+const NO_DIGITS = /^(?=.)[+-]?\.?(?:[KMGT]i|[numkMGTPE])?$/;
+
+export function amountOf(value: Quantity | null | undefined): number | undefined {
+  return parseQuantity(value ?? 0) ?? (NO_DIGITS.test(String(value)) ? 0 : undefined);
+}
+
+export const quantity: Schema = (value) => {
+  if (value !== null && typeof value !== "string" && typeof value !== "number") return wrongType("a quantity", value);
+  const amount = amountOf(value);
+  if (amount === undefined) return fault("", `must be a quantity such as 250m or 512Mi, not ${quoted(String(value))}`);
+  return amount < 0 ? fault("", `must not be negative, as ${value} is`) : undefined;
+};

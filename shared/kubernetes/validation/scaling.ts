@@ -1,0 +1,106 @@
+import { amountOf, countOrShare, pathSegment, quantity } from "./formats.ts";
+import { labelSelector } from "./metadata.ts";
+import {
+  atMostOne,
+  type Constraint,
+  choice,
+  count,
+  dictionary,
+  each,
+  type Fields,
+  fault,
+  integer,
+  list,
+  type Schema,
+  struct,
+  text,
+} from "./schema.ts";
+
+export const budgetSpec = struct(
+  {
+    ...each("minAvailable maxUnavailable", countOrShare),
+    selector: labelSelector,
+    unhealthyPodEvictionPolicy: choice("IfHealthyBudget", "AlwaysAllow"),
+  },
+  atMostOne("minAvailable", "maxUnavailable"),
+);
+
+function inOrder(low: string, high: string, defaultHigh: number): Constraint<Record<string, unknown>> {
+  return (spec) => {
+    const [min, max] = [Number(spec[low] ?? 0), Number(spec[high] ?? defaultHigh)];
+    return min > max ? fault(`/${low}`, `is ${min}, which is above ${high} of ${max}`) : undefined;
+  };
+}
+
+const objectReference = struct({ ...each("kind! name!", pathSegment), apiVersion: text });
+const positive: Schema = (value, release) =>
+  quantity(value, release) ?? (amountOf(value as string) === 0 ? fault("", "must be above zero") : undefined);
+
+/** A metric's target, which must set one of `amounts`. */
+function target(amounts: string[], ...constraints: Constraint<Record<string, unknown>>[]): Schema {
+  const fields = {
+    "type!": choice("Utilization", "Value", "AverageValue"),
+    averageUtilization: integer(1),
+    ...each("value averageValue", positive),
+  };
+  const hasAmount: Constraint<Record<string, unknown>> = (written) =>
+    amounts.some((field) => written[field] != null) ? undefined : fault("", `must set ${amounts.join(" or ")}`);
+  return struct(fields, hasAmount, ...constraints);
+}
+
+const resourceTarget = target(["averageUtilization", "averageValue"], atMostOne("averageUtilization", "averageValue"));
+const metricName = struct({ "name!": pathSegment });
+const SOURCES: Fields = {
+  resource: struct({ "name!": text, "target!": resourceTarget }),
+  containerResource: struct({ ...each("name! container!", text), "target!": resourceTarget }),
+  pods: struct({ "metric!": metricName, "target!": target(["averageValue"]) }),
+  object: struct({
+    "metric!": metricName,
+    "describedObject!": objectReference,
+    "target!": target(["value", "averageValue"]),
+  }),
+  external: struct({
+    "metric!": metricName,
+    "target!": target(["value", "averageValue"], atMostOne("value", "averageValue")),
+  }),
+};
+
+const metric = struct<Record<string, unknown>>(
+  { "type!": choice("Resource", "ContainerResource", "Pods", "Object", "External"), ...SOURCES },
+  (written) => {
+    const source = String(written.type).replace(/^./, (initial) => initial.toLowerCase());
+    return written[source] == null ? fault(`/${source}`, `is required with the type ${written.type}`) : undefined;
+  },
+  atMostOne(...Object.keys(SOURCES)),
+);
+
+const scalingRules = struct({
+  stabilizationWindowSeconds: integer(0, 3600),
+  selectPolicy: choice("Max", "Min", "Disabled"),
+  policies: list(
+    struct({ "type!": choice("Pods", "Percent"), "value!": integer(1), "periodSeconds!": integer(1, 1800) }),
+  ),
+});
+
+// A minimum of zero depends on a feature gate, which a manifest does not show.
+const HPA_FIELDS: Fields = { "scaleTargetRef!": objectReference, minReplicas: count, "maxReplicas!": integer(1) };
+const hpaRange = inOrder("minReplicas", "maxReplicas", 1);
+
+export const hpaV1Spec = struct({ ...HPA_FIELDS, targetCPUUtilizationPercentage: integer(1) }, hpaRange);
+export const hpaV2Spec = struct(
+  { ...HPA_FIELDS, metrics: list(metric), behavior: struct(each("scaleUp scaleDown", scalingRules)) },
+  hpaRange,
+);
+
+export const scaledObjectSpec = struct<Record<string, unknown>>(
+  {
+    "scaleTargetRef!": struct(each("name! kind apiVersion", text)),
+    ...each("minReplicaCount maxReplicaCount idleReplicaCount pollingInterval cooldownPeriod", count),
+    "triggers!": list(struct({ ...each("type! name metricType", text), metadata: dictionary(text, text) })),
+  },
+  inOrder("minReplicaCount", "maxReplicaCount", 100),
+  ({ idleReplicaCount, minReplicaCount }) =>
+    idleReplicaCount != null && Number(idleReplicaCount) >= Number(minReplicaCount ?? 0)
+      ? fault("/idleReplicaCount", "must be below minReplicaCount")
+      : undefined,
+);
