@@ -65,8 +65,13 @@ export class Dependencies {
     if (before && after && sameFacts(before, after)) return;
     for (const changed of [before, after]) {
       if (!changed) continue;
-      for (const walk of this.#walks) {
-        if (includesType((walk.path.at(-1) as Link).targets, changed.type)) walkBack(graph, walk, changed, marker);
+      try {
+        for (const walk of this.#walks) {
+          if (includesType((walk.path.at(-1) as Link).targets, changed.type)) walkBack(graph, walk, changed, marker);
+        }
+      } catch {
+        // A malformed object hides where its paths lead, so everything near it is evaluated again.
+        marker.range({ types: "any", namespace: changed.namespace || undefined });
       }
     }
   }

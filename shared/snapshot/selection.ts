@@ -35,7 +35,7 @@ function candidatesFor(selector: Selector, namespace: string, graph: Graph): rea
   }
 }
 
-function workloadsMatching(selector: Selector, namespace: string, graph: Graph): readonly Entry[] {
+export function workloadsMatching(selector: Selector, namespace: string, graph: Graph): readonly Entry[] {
   const candidates = candidatesFor(selector, namespace, graph);
   const matching = () => candidates.filter((workload) => selectsPodsOf(selector, workload));
   return candidates.length < LONG_LIST ? matching() : graph.share(JSON.stringify([namespace, selector]), matching);

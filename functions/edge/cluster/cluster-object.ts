@@ -1,0 +1,193 @@
+import { DurableObject } from "cloudflare:workers";
+import { readMessage } from "../../../shared/protocol/read-event.ts";
+import { batchSchema, CALL_NOW, leaseRequestSchema, PRESENT } from "../../../shared/protocol/wire.ts";
+import { Database } from "../database.ts";
+import type { Env } from "../env.ts";
+import { logError, Problem, problemOf } from "../problem.ts";
+import { answerCall } from "../rpc.ts";
+import { eventBridgeSink } from "../sinks/eventbridge.ts";
+import { fleetSink } from "../sinks/fleet.ts";
+import { readForwarderBody } from "./batch-body.ts";
+import { TOKEN_ID_HEADER } from "./client.ts";
+import { Cluster } from "./cluster.ts";
+import { Delivery } from "./delivery.ts";
+import { notRegistered, type Registered } from "./registration.ts";
+
+const STEPS_AN_ALARM = 25;
+const AFTER_FAILURE_MS = 5000;
+
+interface Running {
+  cluster: Cluster;
+  delivery: Delivery;
+}
+
+function featuresOf({ cluster }: Running) {
+  return { status: cluster.status, remediations: cluster.remediations };
+}
+
+interface RegistrationFeature {
+  set(registered: Registered): Promise<void>;
+  remove(): Promise<void>;
+}
+
+export type ClusterFeatures = ReturnType<typeof featuresOf> & { registration: RegistrationFeature };
+
+/** The Durable Object of one cluster. It stores nothing until the cluster is registered. */
+export class ClusterObject extends DurableObject<Env> {
+  #running: Running | undefined;
+  /** No later than the stored alarm's time. Undefined when that is not known. */
+  #alarmAt: number | undefined;
+
+  readonly #registration: RegistrationFeature = {
+    set: async (registered) => {
+      const last = this.#find()?.cluster.stores.registration.find();
+      if (last && last.registration !== registered.registration) await this.#registration.remove();
+      this.#open().cluster.register(registered);
+      if (last?.tokenId !== registered.tokenId) this.#closeSockets();
+    },
+    remove: () =>
+      this.ctx.blockConcurrencyWhile(async () => {
+        this.#running?.delivery.stop();
+        this.#running = undefined;
+        this.#alarmAt = undefined;
+        this.#closeSockets();
+        await this.ctx.storage.deleteAlarm();
+        await this.ctx.storage.deleteAll();
+      }),
+  };
+
+  async call(feature: string, method: string, args: unknown[]): Promise<unknown> {
+    const features = new Proxy({}, { get: (_, name) => this.#feature(name as keyof ClusterFeatures) });
+    const answer = await answerCall(features, feature, method, args);
+    this.#moveOn();
+    return answer;
+  }
+
+  /** The forwarder's routes. */
+  override async fetch(request: Request): Promise<Response> {
+    try {
+      const url = new URL(request.url);
+      this.#authorized(request);
+      if (url.pathname.endsWith("/socket")) return this.#acceptSocket(request, Number(url.searchParams.get("epoch")));
+      const text = await readForwarderBody(request);
+      // The token may have been revoked while the body arrived.
+      const cluster = this.#authorized(request);
+      if (url.pathname.endsWith("/lease")) return this.#lease(cluster, text);
+      const receipt = cluster.ingest(readMessage(batchSchema, "batch", text));
+      return Response.json({ ...receipt, actions: await cluster.actions() });
+    } catch (error) {
+      return problemOf(error).toResponse();
+    } finally {
+      this.#moveOn(false);
+    }
+  }
+
+  override async alarm(): Promise<void> {
+    this.#alarmAt = Number.POSITIVE_INFINITY;
+    try {
+      for (let step = 0; step < STEPS_AN_ALARM; step++) {
+        const running = this.#find();
+        if (!running || running.cluster.nextWork > Date.now()) break;
+        await running.cluster.work();
+        this.#deliver(running);
+        // Lets waiting requests in between steps.
+        await scheduler.wait(0);
+      }
+      this.#moveOn();
+    } catch (error) {
+      // The platform would give up after six retries.
+      logError("the cluster's alarm failed", error);
+      this.#alarmAt = Date.now() + AFTER_FAILURE_MS;
+      await this.ctx.storage.setAlarm(this.#alarmAt);
+    }
+  }
+
+  override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): void {
+    if (message === PRESENT) this.#find()?.cluster.stores.lease.notePresent(Number(this.ctx.getTags(socket)[0]));
+  }
+
+  #open(): Running {
+    if (!this.#running) {
+      const cluster = new Cluster(new Database(this.ctx.storage), Date.now);
+      const sinks = [fleetSink(this.env, cluster), eventBridgeSink(this.env)].filter((sink) => sink !== undefined);
+      this.#running = { cluster, delivery: new Delivery(cluster.stores, sinks) };
+    }
+    return this.#running;
+  }
+
+  #find(): Running | undefined {
+    if (this.#running) return this.#running;
+    const tables = this.ctx.storage.sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'settings'").toArray();
+    return tables.length > 0 ? this.#open() : undefined;
+  }
+
+  #feature(name: keyof ClusterFeatures): object {
+    if (name === "registration") return this.#registration;
+    const running = this.#find();
+    if (!running) throw notRegistered();
+    return featuresOf(running)[name];
+  }
+
+  #authorized(request: Request): Cluster {
+    const cluster = this.#find()?.cluster;
+    if (cluster && cluster.stores.registration.find()?.tokenId === request.headers.get(TOKEN_ID_HEADER)) return cluster;
+    throw new Problem(401, "This token has been revoked, or its cluster removed.", { "www-authenticate": "Bearer" });
+  }
+
+  #lease(cluster: Cluster, text: string): Response {
+    const epoch = cluster.lease(readMessage(leaseRequestSchema, "lease request", text));
+    if (epoch === undefined) {
+      this.#callForwarder();
+      throw new Problem(409, "Another forwarder holds this cluster's lease.", { "retry-after": "2" });
+    }
+    this.#closeSockets();
+    return Response.json({ epoch });
+  }
+
+  #acceptSocket(request: Request, epoch: number): Response {
+    if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") throw new Problem(426, "This is a WebSocket.");
+    const { cluster } = this.#open();
+    cluster.stores.lease.holder(epoch);
+    this.#closeSockets();
+    const { 0: client, 1: server } = new WebSocketPair();
+    this.ctx.acceptWebSocket(server, [String(epoch)]);
+    if (cluster.hasNews) server.send(CALL_NOW);
+    return new Response(null, { status: 101, webSocket: client });
+  }
+
+  #openSockets(): WebSocket[] {
+    return this.ctx.getWebSockets().filter((socket) => socket.readyState === WebSocket.OPEN);
+  }
+
+  #callForwarder(): void {
+    for (const socket of this.#openSockets()) socket.send(CALL_NOW);
+  }
+
+  #closeSockets(): void {
+    for (const socket of this.#openSockets()) socket.close(1000);
+  }
+
+  #deliver(running: Running): void {
+    for (const drained of running.delivery.start()) {
+      this.ctx.waitUntil(drained.catch((error) => logError("delivery stopped", error)).then(() => this.#arm()));
+    }
+  }
+
+  /** Starts whatever the last event left to do. A receipt has already given the forwarder its news. */
+  #moveOn(tellForwarder = true): void {
+    const running = this.#running;
+    if (!running?.cluster.stores.registration.find()) return;
+    if (tellForwarder && running.cluster.hasNews) this.#callForwarder();
+    this.#deliver(running);
+    this.#arm();
+  }
+
+  /** Each `setAlarm` is a billed write, so an alarm that is early enough stays. */
+  #arm(): void {
+    if (!this.#running) return;
+    const next = Math.min(this.#running.cluster.nextWork, this.#running.delivery.nextAlarm);
+    if (next >= (this.#alarmAt ?? Number.POSITIVE_INFINITY)) return;
+    this.#alarmAt = next;
+    this.ctx.waitUntil(this.ctx.storage.setAlarm(next));
+  }
+}

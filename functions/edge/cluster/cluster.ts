@@ -1,0 +1,122 @@
+import { CATALOGUE, DEFAULT_RULES } from "../../../shared/analyzers/catalogue.ts";
+import { indexesFor } from "../../../shared/engine/affected.ts";
+import { Ruleset } from "../../../shared/engine/ruleset.ts";
+import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import type { Action } from "../../../shared/protocol/actions.ts";
+import type { Batch, LeaseRequest, Receipt } from "../../../shared/protocol/wire.ts";
+import type { Database } from "../database.ts";
+import { Coverage } from "./coverage.ts";
+import { Evaluation } from "./evaluation.ts";
+import { type ClusterFeature, type ClusterStores, FEATURE_DEPENDENTS } from "./feature.ts";
+import { Ingest } from "./ingest.ts";
+import { Lease } from "./lease.ts";
+import { ObjectStore } from "./object-store.ts";
+import { Outbox } from "./outbox.ts";
+import { type Registered, Registration } from "./registration.ts";
+import { Remediations } from "./remediations.ts";
+import { CLUSTER_MIGRATIONS } from "./schema.ts";
+import { SqlSnapshot } from "./sql-snapshot.ts";
+import { StandingStore } from "./standing-store.ts";
+import { Status } from "./status.ts";
+import { WorkQueue } from "./work-queue.ts";
+
+// Indexes do not depend on the policy, so switching a rule on needs no rebuild.
+const INDEXES = indexesFor([...CATALOGUE, ...FEATURE_DEPENDENTS]);
+const DEFAULT_RULESET = new Ruleset(DEFAULT_RULES);
+
+/** One cluster's state and logic, on any SQLite. `ClusterObject` gives it a network, an alarm and sinks. */
+export class Cluster {
+  readonly stores: ClusterStores;
+  readonly evaluation: Evaluation;
+  readonly status: Status;
+  readonly remediations: Remediations;
+  readonly #features: readonly ClusterFeature[];
+
+  constructor(database: Database, now: () => number, ruleset = DEFAULT_RULESET) {
+    database.migrate(CLUSTER_MIGRATIONS);
+    const registration = new Registration(database);
+    this.stores = {
+      database,
+      registration,
+      now,
+      lease: new Lease(database),
+      objects: new ObjectStore(database, INDEXES),
+      standings: new StandingStore(database),
+      queue: new WorkQueue(database),
+      outbox: new Outbox(database, registration),
+      snapshot: () => new SqlSnapshot(database, new Coverage(database).isComplete),
+    };
+    this.remediations = new Remediations(this.stores);
+    this.#features = [this.remediations];
+    this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset);
+    this.status = new Status(this.stores, this.evaluation);
+    database.transaction(() => {
+      this.stores.objects.reindexIfNeeded();
+      // A release with other rules judges the stored objects again, with no event to prompt it.
+      const catalogue = CATALOGUE.map(({ id }) => id).join();
+      if (database.get("catalogue") !== catalogue) this.evaluation.everythingAgain();
+      database.set("catalogue", catalogue);
+    });
+  }
+
+  register(registered: Registered): void {
+    const { database, registration, lease } = this.stores;
+    database.transaction(() => {
+      const last = registration.find();
+      registration.store(registered);
+      if (last?.tokenId !== registered.tokenId) lease.release();
+      if (!sameJson({ ...last, tokenId: null }, { ...registered, tokenId: null })) this.evaluation.everythingAgain();
+    });
+  }
+
+  /** The new epoch, or undefined while another forwarder holds the lease. */
+  lease(request: LeaseRequest): number | undefined {
+    const { database, lease, now } = this.stores;
+    return database.transaction(() => {
+      const last = lease.session?.forwarder;
+      const epoch = lease.request(request, now());
+      if (epoch === undefined) return undefined;
+      const coverage = new Coverage(database);
+      coverage.startEpoch(request.namespaces);
+      const alike = sameJson({ ...last, instance: null }, { ...request, instance: null });
+      if (coverage.save() || !alike) this.evaluation.everythingAgain();
+      return epoch;
+    });
+  }
+
+  /** Stores a batch, and what follows from it, in one transaction. */
+  ingest({ epoch, sequence, events, outcomes }: Batch): Omit<Receipt, "actions"> {
+    const now = this.stores.now();
+    return this.stores.outbox.transaction(now, () => {
+      if (!this.stores.lease.admit(epoch, sequence, now)) return { accepted: events.length, rejected: [] };
+      const rejected = events.length === 0 ? [] : new Ingest(this.stores, this.evaluation, now).take(events);
+      for (const outcome of outcomes) for (const feature of this.#features) feature.outcome?.(outcome, now);
+      return { accepted: events.length - rejected.length, rejected };
+    });
+  }
+
+  async actions(): Promise<Action[]> {
+    const now = this.stores.now();
+    return (await Promise.all(this.#features.map((feature) => feature.actions?.(now) ?? []))).flat();
+  }
+
+  get hasNews(): boolean {
+    const now = this.stores.now();
+    return this.#features.some((feature) => feature.hasNews?.(now));
+  }
+
+  /** When `work` next has something to do, or infinity. */
+  get nextWork(): number {
+    const now = this.stores.now();
+    const times = [this.evaluation.nextStep(now), ...this.#features.map((feature) => feature.nextAlarm?.(now))];
+    return Math.min(...times.filter((time) => time !== undefined));
+  }
+
+  /** One bounded share of whatever is due. */
+  async work(): Promise<void> {
+    const now = this.stores.now();
+    const isDue = (time: number | undefined): boolean => time !== undefined && time <= now;
+    if (isDue(this.evaluation.nextStep(now))) this.stores.outbox.transaction(now, () => this.evaluation.step(now));
+    for (const feature of this.#features) if (isDue(feature.nextAlarm?.(now))) await feature.alarm?.(now);
+  }
+}

@@ -1,0 +1,110 @@
+import { keyOf, splitKey, typeOf } from "../../../shared/kubernetes/types.ts";
+import { type ReadEvent, readEvent } from "../../../shared/protocol/read-event.ts";
+import type { Receipt } from "../../../shared/protocol/wire.ts";
+import { entryOf } from "../../../shared/snapshot/entry.ts";
+import { Coverage } from "./coverage.ts";
+import { type Evaluation, STEP_OBJECTS } from "./evaluation.ts";
+import type { ClusterStores } from "./feature.ts";
+import type { Write } from "./object-store.ts";
+
+/** Writes made together. Each holds the old object in memory until what it affects is known. */
+const WRITES_AT_ONCE = 500;
+
+/** Takes one batch's events into the store, inside its transaction. */
+export class Ingest {
+  readonly #stores: ClusterStores;
+  readonly #evaluation: Evaluation;
+  readonly #coverage: Coverage;
+  readonly #now: number;
+  readonly #writes = new Map<string, Write>();
+  /** Whether the waiting writes come from a list, which shows no change as it happens. */
+  #fromList = false;
+  #budget = STEP_OBJECTS;
+
+  constructor(stores: ClusterStores, evaluation: Evaluation, now: number) {
+    this.#stores = stores;
+    this.#evaluation = evaluation;
+    this.#coverage = new Coverage(stores.database);
+    this.#now = now;
+  }
+
+  take(events: readonly unknown[]): Receipt["rejected"] {
+    const rejected: Receipt["rejected"] = [];
+    for (const [index, raw] of events.entries()) {
+      const event = readEvent(raw);
+      const reason = event.op === "rejected" ? event.reason : this.#apply(event);
+      if (reason === undefined) continue;
+      rejected.push({ index, object: event.op === "rejected" ? event.object : undefined, reason });
+      if (event.op === "rejected") this.#spare(raw);
+    }
+    this.#flush();
+    if (this.#coverage.save()) this.#evaluation.everythingAgain();
+    return rejected;
+  }
+
+  /** Gives the reason if the event makes no sense here. */
+  #apply(event: ReadEvent): string | undefined {
+    const coverage = this.#coverage;
+    if (event.op === "put") {
+      const entry = entryOf(event.object, "");
+      this.#write(
+        { key: entry.key, after: { entry, hash: event.hash, text: event.text } },
+        coverage.isListing(entry.type),
+      );
+      return undefined;
+    }
+    if (event.op === "delete") {
+      this.#write({ key: keyOf(event.type, event.namespace, event.name) }, coverage.isListing(event.type));
+      return undefined;
+    }
+    this.#flush();
+    if (event.op === "list-start" || event.op === "unserved") coverage.startList(event.type);
+    if (event.op === "list-end" || event.op === "unserved") {
+      if (!coverage.isListing(event.type)) return `no list of ${event.type} is under way`;
+      for (const key of coverage.endList(event.type)) this.#write({ key }, true);
+    }
+    if (event.op === "unavailable") coverage.markUnavailable(event.type, event.reason);
+    if (event.op === "release") this.#stores.lease.release();
+    if (event.op === "synced") {
+      coverage.markSynced();
+      this.#evaluation.listsEnded();
+    }
+    return undefined;
+  }
+
+  /** An object whose new version was rejected still exists, so the list that held it must not sweep the old one. */
+  #spare(rejected: unknown): void {
+    const { apiVersion, kind, metadata } = Object(Object(rejected).object);
+    const { namespace, name } = Object(metadata);
+    if (![apiVersion, kind, namespace ?? "", name].every((part) => typeof part === "string")) return;
+    const type = typeOf({ apiVersion, kind });
+    if (!this.#coverage.isListing(type)) return;
+    const rows = this.#stores.objects.rowsOf([keyOf(type, namespace ?? "", name)]);
+    this.#coverage.noteListed(
+      type,
+      [...rows.values()].map(({ id }) => id),
+    );
+  }
+
+  #write(write: Write, fromList: boolean): void {
+    if (fromList !== this.#fromList || this.#writes.size >= WRITES_AT_ONCE) this.#flush();
+    this.#fromList = fromList;
+    this.#writes.set(write.key, write);
+  }
+
+  #flush(): void {
+    if (this.#writes.size === 0) return;
+    const { changes, ids } = this.#stores.objects.write([...this.#writes.values()]);
+    this.#writes.clear();
+    if (this.#fromList) {
+      for (const [type, listed] of Map.groupBy(ids, ([key]) => splitKey(key).type)) {
+        this.#coverage.noteListed(
+          type,
+          listed.map(([, id]) => id),
+        );
+      }
+    }
+    this.#budget = this.#evaluation.absorb(changes, this.#coverage, this.#fromList, this.#budget, this.#now);
+    this.#stores.outbox.flush(this.#now);
+  }
+}

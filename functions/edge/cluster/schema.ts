@@ -1,0 +1,25 @@
+import type { Migration } from "../database.ts";
+
+export const CLUSTER_MIGRATIONS: readonly Migration[] = [
+  `
+  CREATE TABLE objects (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, hash TEXT NOT NULL, body TEXT NOT NULL);
+  CREATE TABLE terms (term TEXT NOT NULL, object INTEGER NOT NULL, PRIMARY KEY (term, object)) WITHOUT ROWID;
+  CREATE TABLE listed (type TEXT NOT NULL, objects TEXT NOT NULL);
+
+  CREATE TABLE marks (key TEXT PRIMARY KEY, created INTEGER NOT NULL, silent INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE sweeps (prefix TEXT PRIMARY KEY, cursor TEXT NOT NULL, again INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE standings (object INTEGER PRIMARY KEY, due INTEGER, undecided INTEGER NOT NULL, body TEXT NOT NULL);
+  CREATE INDEX standings_due ON standings (due) WHERE due IS NOT NULL;
+  CREATE INDEX standings_undecided ON standings (object) WHERE undecided > 0;
+
+  CREATE TABLE remediations (serial INTEGER PRIMARY KEY, key TEXT NOT NULL, queued INTEGER NOT NULL, body TEXT NOT NULL);
+  CREATE INDEX remediations_key ON remediations (key);
+  CREATE INDEX remediations_queued ON remediations (serial) WHERE queued;
+
+  CREATE TABLE outbox (last INTEGER PRIMARY KEY, time INTEGER NOT NULL, updates TEXT NOT NULL);
+  CREATE TABLE undelivered (
+    sink TEXT NOT NULL, serial INTEGER NOT NULL, time INTEGER NOT NULL, reason TEXT NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (sink, serial)
+  );
+  `,
+];

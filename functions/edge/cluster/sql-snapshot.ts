@@ -1,0 +1,153 @@
+import type { KubeObject } from "../../../shared/kubernetes/object.ts";
+import { splitKey } from "../../../shared/kubernetes/types.ts";
+import { byKey, CachingEntry } from "../../../shared/snapshot/entry.ts";
+import type { Completeness } from "../../../shared/snapshot/memory-snapshot.ts";
+import { type Index, NOTHING, type Snapshot, TERM_SEPARATOR } from "../../../shared/snapshot/snapshot.ts";
+import type { Database } from "../database.ts";
+
+/** How much JSON a snapshot keeps parsed. An object pushed out keeps its facts, and is read again if needed. */
+const PARSED_BUDGET = 2_000_000;
+
+/** Bodies come with their rows when they are small, and are otherwise read one at a time. */
+export const ROW_COLUMNS = "id, key, hash, iif(octet_length(body) < 16384, body, NULL) AS body";
+
+export interface ObjectRow {
+  id: number;
+  key: string;
+  hash: string;
+  body?: string | null;
+}
+
+/** The end of the range of texts that start with `prefix`. */
+export function endOf(prefix: string): string {
+  return `${prefix}\u{10FFFF}`;
+}
+
+export function storedTerm(index: Index, term: string): string {
+  return `${index.id}${TERM_SEPARATOR}${term}`;
+}
+
+export class StoredEntry extends CachingEntry {
+  readonly id: number;
+  /** The forwarder's digest of the trimmed object. */
+  readonly hash: string;
+  readonly #load: (entry: StoredEntry) => KubeObject;
+  text: string | undefined;
+  parsed: KubeObject | undefined;
+
+  constructor({ id, key, hash }: ObjectRow, load: (entry: StoredEntry) => KubeObject) {
+    const { type, namespace, name } = splitKey(key);
+    super(type, namespace, name);
+    this.id = id;
+    this.hash = hash;
+    this.#load = load;
+  }
+
+  get object(): KubeObject {
+    return this.parsed ?? this.#load(this);
+  }
+}
+
+/** The backing for clusters. It caches what it reads, so take a new one after objects are written. */
+export class SqlSnapshot implements Snapshot {
+  readonly isComplete: Completeness;
+  readonly #database: Database;
+  readonly #entries = new Map<string, StoredEntry | undefined>();
+  readonly #lists = new Map<string, readonly StoredEntry[]>();
+  /** A number is a limit that the term is known to exceed. */
+  readonly #postings = new Map<string, readonly StoredEntry[] | number>();
+  readonly #branches = new Map<string, readonly string[]>();
+  readonly #parsed = new Map<StoredEntry, number>();
+  #parsedLength = 0;
+
+  constructor(database: Database, isComplete: Completeness) {
+    this.#database = database;
+    this.isComplete = isComplete;
+  }
+
+  /** The one entry for a row that the caller has read. */
+  adopt(row: ObjectRow): StoredEntry {
+    const entry = this.#entries.get(row.key) ?? new StoredEntry(row, this.#load);
+    if (row.body && !entry.parsed) entry.text = row.body;
+    this.#entries.set(row.key, entry);
+    return entry;
+  }
+
+  get(key: string): StoredEntry | undefined {
+    if (this.#entries.has(key)) return this.#entries.get(key);
+    const row = this.#database.first<ObjectRow>("SELECT id, key, hash FROM objects WHERE key = ?", key);
+    if (row) return this.adopt(row);
+    this.#entries.set(key, undefined);
+    return undefined;
+  }
+
+  list(type: string, namespace?: string): readonly StoredEntry[] {
+    const prefix = namespace === undefined ? `${type}/` : `${type}/${namespace}/`;
+    let found = this.#lists.get(prefix);
+    if (!found) {
+      const query = "SELECT id, key, hash FROM objects WHERE key >= ? AND key < ?";
+      found = this.#adoptAll(this.#database.all<ObjectRow>(query, prefix, endOf(prefix)));
+      this.#lists.set(prefix, found);
+    }
+    return found;
+  }
+
+  lookup(index: Index, term: string, limit: number): readonly StoredEntry[] | undefined {
+    const stored = storedTerm(index, term);
+    let found = this.#postings.get(stored) ?? -1;
+    if (typeof found === "number" && found < limit) {
+      const rows = this.#database.all<ObjectRow>(
+        "SELECT id, key, hash FROM terms JOIN objects ON id = object WHERE term = ? LIMIT ?",
+        stored,
+        Number.isFinite(limit) ? limit + 1 : -1,
+      );
+      found = rows.length > limit ? limit : this.#adoptAll(rows);
+      this.#postings.set(stored, found);
+    }
+    return typeof found === "number" || found.length > limit ? undefined : found;
+  }
+
+  branches(index: Index, head: string, limit: number): readonly string[] {
+    const prefix = storedTerm(index, head + TERM_SEPARATOR);
+    const known = this.#branches.get(`${limit} ${prefix}`);
+    if (known) return known;
+    const branches: string[] = [];
+    // One seek for each branch, however many terms it has.
+    for (let from = prefix; branches.length < limit; ) {
+      const query = "SELECT term FROM terms WHERE term >= ? AND term < ? ORDER BY term LIMIT 1";
+      const term = this.#database.first<{ term: string }>(query, from, endOf(prefix))?.term;
+      if (term === undefined) break;
+      const branch = term.slice(prefix.length, term.indexOf(TERM_SEPARATOR, prefix.length));
+      branches.push(branch);
+      from = endOf(prefix + branch + TERM_SEPARATOR);
+    }
+    this.#branches.set(`${limit} ${prefix}`, branches);
+    return branches;
+  }
+
+  #adoptAll(rows: ObjectRow[]): readonly StoredEntry[] {
+    return rows.length === 0 ? NOTHING : rows.map((row) => this.adopt(row)).sort(byKey);
+  }
+
+  readonly #load = (entry: StoredEntry): KubeObject => {
+    const text = entry.text ?? readBody(this.#database, entry.id);
+    for (const [oldest, length] of this.#parsed) {
+      if (this.#parsedLength + text.length <= PARSED_BUDGET) break;
+      oldest.parsed = undefined;
+      this.#parsed.delete(oldest);
+      this.#parsedLength -= length;
+    }
+    const object: KubeObject = JSON.parse(text);
+    entry.text = undefined;
+    entry.parsed = object;
+    this.#parsed.set(entry, text.length);
+    this.#parsedLength += text.length;
+    return object;
+  };
+}
+
+export function readBody(database: Database, id: number): string {
+  const row = database.first<{ body: string }>("SELECT body FROM objects WHERE id = ?", id);
+  if (!row) throw new Error("the snapshot was used after one of its objects was deleted");
+  return row.body;
+}

@@ -1,0 +1,76 @@
+import { CLEAN, type Standing } from "../../../shared/engine/standing.ts";
+import type { Database } from "../database.ts";
+import { type ObjectRow, ROW_COLUMNS } from "./sql-snapshot.ts";
+
+export interface StandingRow {
+  object: number;
+  due: number | null;
+  undecided: number;
+  body: string;
+}
+
+const CLEAN_BODY = JSON.stringify(CLEAN);
+
+export function standingOf(row: StandingRow | undefined): Standing {
+  return row ? JSON.parse(row.body) : CLEAN;
+}
+
+/** One row for each object that has anything to remember, and none for a clean one. */
+export class StandingStore {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  get notEvaluatedCount(): number {
+    return this.#database.get<number>("not-evaluated") ?? 0;
+  }
+
+  countNotEvaluated(growth: number): void {
+    if (growth !== 0) this.#database.set("not-evaluated", this.notEvaluatedCount + growth);
+  }
+
+  get nextDue(): number | undefined {
+    return this.#database.first<{ due: number }>("SELECT due FROM standings WHERE due IS NOT NULL ORDER BY due LIMIT 1")
+      ?.due;
+  }
+
+  read(id: number): Standing {
+    return standingOf(this.#database.first<StandingRow>("SELECT * FROM standings WHERE object = ?", id));
+  }
+
+  rowsOf(ids: readonly number[]): Map<number, StandingRow> {
+    const query = "SELECT standings.* FROM json_each(?) JOIN standings ON object = value";
+    return new Map(this.#database.all<StandingRow>(query, JSON.stringify(ids)).map((row) => [row.object, row]));
+  }
+
+  objectsDue(now: number, limit: number): ObjectRow[] {
+    const due = "SELECT object FROM standings WHERE due IS NOT NULL AND due <= ? ORDER BY due LIMIT ?";
+    return this.#database.all<ObjectRow>(`SELECT ${ROW_COLUMNS} FROM objects WHERE id IN (${due})`, now, limit);
+  }
+
+  /** The objects after `cursor` on which some rule was not evaluated. */
+  undecidedAfter(cursor: number, limit: number): StandingRow[] {
+    const query = "SELECT * FROM standings WHERE undecided > 0 AND object > ? ORDER BY object LIMIT ?";
+    return this.#database.all<StandingRow>(query, cursor, limit);
+  }
+
+  /** Writes only what differs from `last`. */
+  write(id: number, last: StandingRow | undefined, standing: Standing, recheckAt: number): void {
+    const body = JSON.stringify(standing);
+    const due = Number.isFinite(recheckAt) ? Math.ceil(recheckAt) : null;
+    if (body === (last?.body ?? CLEAN_BODY) && due === (last?.due ?? null)) return;
+    if (body === CLEAN_BODY && due === null) this.#database.run("DELETE FROM standings WHERE object = ?", id);
+    else {
+      this.#database.run(
+        `INSERT INTO standings VALUES (?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET due = excluded.due, undecided = excluded.undecided, body = excluded.body`,
+        id,
+        due,
+        standing.notEvaluated.length,
+        body,
+      );
+    }
+  }
+}

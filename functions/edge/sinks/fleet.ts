@@ -1,0 +1,37 @@
+import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import type { ClusterStatus } from "../../../shared/protocol/cluster-updates.ts";
+import { HEARTBEAT_MS } from "../../../shared/protocol/wire.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import type { Env } from "../env.ts";
+import { fleetOf } from "../fleet/client.ts";
+import type { Sink } from "./sink.ts";
+
+/** The Fleet object serves every cluster, so a status that only has newer counts waits for the next report. */
+function isNews(status: ClusterStatus, told: ClusterStatus | undefined): boolean {
+  if (!told) return true;
+  const counts = { lastSeenAt: null, objects: null, notEvaluated: null };
+  const sinceTold = Date.parse(status.lastSeenAt ?? "") - Date.parse(told.lastSeenAt ?? "");
+  return sinceTold >= HEARTBEAT_MS / 2 || !sameJson({ ...status, ...counts }, { ...told, ...counts });
+}
+
+/** Keeps the Fleet object's index, and its view of the cluster's status, up to date. */
+export function fleetSink(env: Env, cluster: Cluster): Sink {
+  let told: ClusterStatus | undefined;
+  return {
+    name: "fleet",
+    capacity: 500,
+    atomic: true,
+    wants: () => true,
+    isOwed: () => isNews(cluster.status.read(), told),
+    async send(updates) {
+      const { id, registration } = cluster.stores.registration.current();
+      const status = cluster.status.read();
+      // Whoever sees `ready` may rely on the index having every finding.
+      const more = (updates.at(-1)?.serial ?? Number.POSITIVE_INFINITY) < cluster.stores.outbox.last;
+      if (more && status.phase === "ready" && told?.phase !== "ready") status.phase = "syncing";
+      await fleetOf(env).reports.absorb({ cluster: id, registration, status, updates });
+      told = status;
+      return [];
+    },
+  };
+}

@@ -1,0 +1,56 @@
+import type * as z from "zod";
+import { InputError, messageOf } from "../errors.ts";
+import { describeRef, type KubeObject } from "../kubernetes/object.ts";
+import { eventSchema, MAX_OBJECT_BYTES, type WireEvent } from "./wire.ts";
+
+export type ReadEvent =
+  Exclude<WireEvent, { op: "put" }> | { op: "put"; hash: string; object: KubeObject; text: string };
+
+export function describeIssues({ issues }: z.ZodError): string {
+  return issues
+    .slice(0, 3)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))
+    .join("; ");
+}
+
+/** Parses a message of the wire, or throws an `InputError` that names the field and the cause. */
+export function readMessage<Schema extends z.ZodType>(schema: Schema, what: string, text: string): z.infer<Schema> {
+  let json: unknown;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    throw new InputError(`The ${what} is not JSON: ${messageOf(error)}`);
+  }
+  const parsed = schema.safeParse(json);
+  if (!parsed.success) throw new InputError(`The ${what} is malformed: ${describeIssues(parsed.error)}`);
+  return parsed.data;
+}
+
+function nameOf(event: unknown): string | undefined {
+  const { kind, metadata } = Object(Object(event).object);
+  const { namespace, name } = Object(metadata);
+  const [shownKind, shownNamespace, shownName] = [kind, namespace, name].map((part) =>
+    typeof part === "string" ? part.slice(0, 253) : undefined,
+  );
+  if (shownKind === undefined && shownName === undefined) return undefined;
+  return describeRef({ kind: shownKind ?? "object", namespace: shownNamespace, name: shownName ?? "with no name" });
+}
+
+/** One event of a batch, or why it cannot be stored. */
+export function readEvent(event: unknown): ReadEvent | { op: "rejected"; object?: string; reason: string } {
+  const rejected = (reason: string) => ({ op: "rejected" as const, object: nameOf(event), reason });
+  const parsed = eventSchema.safeParse(event);
+  if (!parsed.success) return rejected(describeIssues(parsed.error));
+  if (parsed.data.op !== "put") return parsed.data;
+  // The schema checks only the identity, and its output has nothing else.
+  const { object } = event as { object: KubeObject };
+  let text: string;
+  try {
+    text = JSON.stringify(object);
+  } catch {
+    return rejected("object: it is nested too deeply");
+  }
+  const bytes = text.length * 3 > MAX_OBJECT_BYTES ? new TextEncoder().encode(text).length : text.length;
+  if (bytes > MAX_OBJECT_BYTES) return rejected(`object: it has ${bytes} bytes, and the limit is ${MAX_OBJECT_BYTES}`);
+  return { op: "put", hash: parsed.data.hash, object, text };
+}
