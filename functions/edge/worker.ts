@@ -1,3 +1,6 @@
-import { Problem } from "./problem.ts";
+import { app } from "./app.ts";
 
-export default { fetch: (): Response => new Problem(404, "There is no such route.").toResponse() };
+export { ClusterObject } from "./cluster/cluster-object.ts";
+export { FleetObject } from "./fleet/fleet-object.ts";
+
+export default { fetch: app.fetch };

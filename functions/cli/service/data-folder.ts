@@ -1,0 +1,48 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { InputError, messageOf } from "../../../shared/errors.ts";
+
+const SQLITE_BUSY = 5;
+/** Time for a service that has just been told to stop to let go. */
+const LOCK_WAIT_MS = 1000;
+
+/** Where a self-hosted service keeps everything. Only one process at a time can have it open. */
+export class DataFolder {
+  readonly path: string;
+  /** The Durable Objects' databases. */
+  readonly objects: string;
+  readonly #lock: DatabaseSync;
+
+  constructor(path: string) {
+    this.path = resolve(path);
+    this.objects = join(this.path, "objects");
+    try {
+      mkdirSync(this.objects, { recursive: true, mode: 0o700 });
+      // Node has no file lock, but SQLite takes one, and the kernel releases it however this process ends.
+      this.#lock = new DatabaseSync(join(this.path, "lock"), { timeout: LOCK_WAIT_MS });
+      this.#lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    } catch (error) {
+      const locked = Object(error).errcode === SQLITE_BUSY;
+      const cause = locked ? "is locked by another `fencepost serve`" : `cannot be used: ${messageOf(error)}`;
+      throw new InputError(`the data folder ${this.path} ${cause}`);
+    }
+  }
+
+  /** The secret in the named file, which is made on first use. */
+  secret(name: string): string {
+    const file = join(this.path, name);
+    if (!existsSync(file)) {
+      writeFileSync(`${file}.new`, `${randomBytes(32).toString("hex")}\n`, { mode: 0o600, flush: true });
+      renameSync(`${file}.new`, file);
+    }
+    const secret = readFileSync(file, "utf8").trim();
+    if (secret === "") throw new InputError(`${file} is empty; delete it to have a new secret made`);
+    return secret;
+  }
+
+  close(): void {
+    this.#lock.close();
+  }
+}

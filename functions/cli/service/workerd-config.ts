@@ -1,0 +1,41 @@
+/** The same as in wrangler.toml, so that the bundle behaves alike in both places. */
+export const COMPATIBILITY_DATE = "2026-12-01";
+
+const isSetting = (name: string): boolean => /^(FENCEPOST|AWS)_\w+$/.test(name);
+
+/**
+ * Names the variables and holds none of their values. The command line gives the address, the bundle's folder and the
+ * storage folder. Each `uniqueKey` names a folder of stored data, so it must never change.
+ */
+export function workerdConfig(environment: NodeJS.ProcessEnv): string {
+  const settings = Object.keys(environment)
+    .filter((name) => isSetting(name) && environment[name])
+    .map((name) => `    (name = "${name}", fromEnvironment = "${name}"),\n`);
+  return `# Written by \`fencepost serve\` each time it starts.
+using Workerd = import "/workerd/workerd.capnp";
+
+const config :Workerd.Config = (
+  services = [
+    (name = "fencepost", worker = .worker),
+    (name = "storage", disk = (writable = true)),
+    # The Worker calls only the sinks that the operator's own settings name, and those are often private.
+    (name = "internet", network = (allow = ["public", "private"], tlsOptions = (trustBrowserCas = true))),
+  ],
+  sockets = [(name = "http", http = (), service = "fencepost")],
+);
+
+const worker :Workerd.Worker = (
+  modules = [(name = "worker.js", esModule = embed "/worker.js")],
+  compatibilityDate = "${COMPATIBILITY_DATE}",
+  durableObjectNamespaces = [
+    (className = "ClusterObject", uniqueKey = "clusters", enableSql = true),
+    (className = "FleetObject", uniqueKey = "fleet", enableSql = true),
+  ],
+  durableObjectStorage = (localDisk = "storage"),
+  bindings = [
+    (name = "CLUSTERS", durableObjectNamespace = "ClusterObject"),
+    (name = "FLEET", durableObjectNamespace = "FleetObject"),
+${settings.join("")}  ],
+);
+`;
+}

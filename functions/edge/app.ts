@@ -1,0 +1,37 @@
+import { type Context, Hono } from "hono";
+import type { AppEnv } from "./http/route.ts";
+import { Problem, problemOf } from "./problem.ts";
+import { clusterRoutes } from "./routes/clusters.ts";
+import { findingRoutes } from "./routes/findings.ts";
+import { forwarderRoutes } from "./routes/forwarder.ts";
+import { remediationRoutes } from "./routes/remediations.ts";
+import { serviceRoutes } from "./routes/service.ts";
+import { tokenRoutes } from "./routes/tokens.ts";
+
+const ROUTES = [
+  ...findingRoutes,
+  ...remediationRoutes,
+  ...clusterRoutes,
+  ...tokenRoutes,
+  ...forwarderRoutes,
+  ...serviceRoutes,
+];
+
+export const app = new Hono<AppEnv>();
+
+for (const { name, handler } of ROUTES) {
+  const [method = "", path = ""] = name.split(" ");
+  app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), handler);
+}
+
+function unrouted({ req: { method, path } }: Context<AppEnv>): Problem {
+  const allow = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+    .filter((other) => app.router.match(other, path)[0].some(([[, route]]) => route.method === other))
+    .join(", ");
+  if (allow === "" || allow.includes(method))
+    return new Problem(404, `There is nothing at ${path}. /openapi.json lists the routes.`);
+  return new Problem(405, `${path} takes ${allow}, not ${method}.`, { allow });
+}
+
+app.notFound((context) => unrouted(context).toResponse());
+app.onError((error) => problemOf(error).toResponse());

@@ -1,0 +1,95 @@
+import { type Endpoint, SCOPES } from "../../../shared/protocol/api/endpoint.ts";
+import { ROOT_NAME } from "../../../shared/protocol/api/tokens.ts";
+import type { Env } from "../env.ts";
+import { fleetOf } from "../fleet/client.ts";
+import { logError, Problem } from "../problem.ts";
+import { type Claims, isSameSecret, verifyToken } from "./signed-token.ts";
+
+export type Caller = Claims;
+
+export interface Invocation {
+  env: Env;
+  executionCtx: { waitUntil(work: Promise<unknown>): void };
+}
+
+interface Verified {
+  caller: Caller;
+  expiresAt: number;
+  /** When we put the question that the Fleet object last answered with "not revoked". */
+  confirmedAt: number;
+  askedAt: number;
+}
+
+const ROOT: Caller = { id: ROOT_NAME, name: ROOT_NAME, scope: "admin" };
+
+/** The longest that a revoked `read` or `check` token goes on working. */
+const REVOCATION_MS = 30_000;
+/** A token in use is confirmed in the background this often, so that its requests never wait for the Fleet object. */
+const RECONFIRM_MS = 10_000;
+const MAX_VERIFIED = 5000;
+
+/** Holds only tokens with a good signature, so a stranger cannot fill it. */
+const verified = new Map<string, Verified>();
+
+function unauthorized(detail: string): Problem {
+  return new Problem(401, detail, { "www-authenticate": 'Bearer realm="fencepost"' });
+}
+
+async function verify(token: string, { FENCEPOST_SIGNING_KEY: key }: Env): Promise<Verified> {
+  const caller = key ? await verifyToken(token, key) : undefined;
+  if (!caller) throw unauthorized("The token is not one of this service's.");
+  const expiresAt = caller.expiresAt ? Date.parse(caller.expiresAt) : Infinity;
+  const known = { caller, expiresAt, confirmedAt: -Infinity, askedAt: -Infinity };
+  if (verified.size >= MAX_VERIFIED) verified.clear();
+  verified.set(token, known);
+  return known;
+}
+
+async function confirm(known: Verified, env: Env, now: number): Promise<boolean> {
+  known.askedAt = now;
+  const active = await fleetOf(env).tokens.isActive(known.caller.id);
+  known.confirmedAt = active ? now : -Infinity;
+  return active;
+}
+
+/** Other isolates learn of a revocation when they next ask. */
+export function forgetToken(id: string): void {
+  for (const [token, { caller }] of verified) if (caller.id === id) verified.delete(token);
+}
+
+/** Who holds `token`. Whether a cluster's token is revoked is left to its Cluster object, which every use reaches. */
+export async function authenticate(token: string | undefined, invocation: Invocation): Promise<Caller> {
+  const { env } = invocation;
+  if (!env.FENCEPOST_ADMIN_TOKEN)
+    throw unauthorized("The service refuses everything until FENCEPOST_ADMIN_TOKEN is set.");
+  if (!token) throw unauthorized('This route needs a token, sent as "Authorization: Bearer TOKEN".');
+  if (isSameSecret(token, env.FENCEPOST_ADMIN_TOKEN)) return ROOT;
+
+  const known = verified.get(token) ?? (await verify(token, env));
+  const { caller } = known;
+  const now = Date.now();
+  if (now >= known.expiresAt) throw unauthorized(`The token expired at ${caller.expiresAt}.`);
+  if (caller.scope === "cluster") return caller;
+  if (caller.scope === "admin" || now - known.confirmedAt >= REVOCATION_MS) {
+    if (!(await confirm(known, env, now))) throw unauthorized("The token has been revoked.");
+  } else if (now - known.askedAt >= RECONFIRM_MS) {
+    invocation.executionCtx.waitUntil(
+      confirm(known, env, now).catch((error) => logError("a token could not be confirmed", error)),
+    );
+  }
+  return caller;
+}
+
+/** `cluster` is the cluster in the path, for the routes of a forwarder. */
+export function authorize(caller: Caller, access: Exclude<Endpoint["access"], "public">, cluster?: string): void {
+  if (caller.scope === "cluster") {
+    if (access === "cluster" && caller.name === cluster) return;
+    throw new Problem(403, `This token opens only the forwarder routes of cluster "${caller.name}".`);
+  }
+  if (access === "cluster") {
+    throw new Problem(403, `This route needs the cluster's own token, which \`fencepost cluster add\` prints.`);
+  }
+  if (SCOPES.indexOf(caller.scope) < SCOPES.indexOf(access)) {
+    throw new Problem(403, `This needs a token with the ${access} scope, and yours has ${caller.scope}.`);
+  }
+}

@@ -1,0 +1,57 @@
+import type { ClusterStatus, ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts";
+import type { Database } from "../database.ts";
+import type { Env } from "../env.ts";
+import type { FleetFeatures } from "./features.ts";
+import type { RegisteredCluster } from "./registry.ts";
+
+/** What every feature of the Fleet object is given. */
+export interface Fleet {
+  database: Database;
+  env: Env;
+  features: FleetFeatures;
+  /** Every feature, for calling its hooks. */
+  hooks: FleetFeature[];
+  /** Asks each feature for its `dueAt` now. This happens anyway after every call and every alarm. */
+  rearm(): void;
+}
+
+/** Something that an administrator did. `subject` is the cluster's id or the token's. */
+export interface AdminAct {
+  action:
+    | "cluster-added"
+    | "cluster-configured"
+    | "cluster-token-rotated"
+    | "cluster-removed"
+    | "token-issued"
+    | "token-revoked";
+  subject: string;
+  actor: string;
+}
+
+/**
+ * One job of the Fleet object. Its public methods can be called through `fleetOf`, and it may have any of these hooks.
+ * All but `onAlarm` are synchronous, and run inside the transaction of the change that they tell of.
+ */
+export abstract class FleetFeature {
+  protected readonly fleet: Fleet;
+  protected readonly database: Database;
+
+  constructor(fleet: Fleet) {
+    this.fleet = fleet;
+    this.database = fleet.database;
+  }
+
+  /** A cluster has reported. Each update is seen once and in order, and there may be none. */
+  onReport?(cluster: RegisteredCluster, updates: readonly ClusterUpdate[], earlierStatus: ClusterStatus): void;
+  /** Deletes whatever the feature holds of a cluster that is being removed. */
+  onClusterRemoved?(id: string): void;
+  onAdminAct?(act: AdminAct): void;
+  /** When `onAlarm` should next run, if ever. It is asked after every call, so it must be cheap. */
+  dueAt?(): number | undefined;
+  /** Runs beside the other features' alarms. If it throws, it is tried again after a pause. */
+  onAlarm?(now: number): void | Promise<void>;
+
+  protected announce(act: AdminAct): void {
+    for (const feature of this.fleet.hooks) feature.onAdminAct?.(act);
+  }
+}

@@ -1,0 +1,98 @@
+import type { Cause, FindingQuery } from "../../../shared/protocol/api/findings.ts";
+import type { ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts";
+import type { LiveFinding } from "../../../shared/protocol/findings.ts";
+import { Problem } from "../problem.ts";
+import { FleetFeature } from "./feature.ts";
+import { bySeverity, type Tallied, type TallyChange } from "./finding-tallies.ts";
+import { type PageRequest, readPage } from "./paging.ts";
+import type { RegisteredCluster } from "./registry.ts";
+
+type Page = { findings: LiveFinding[]; cursor?: string };
+
+/** Every set of filters is a prefix of one of these, after the severity, so no page passes over a row. */
+const INDEXES = {
+  findings_by_cluster: ["cluster", "namespace", "rule", "kind", "name", "id"],
+  findings_by_rule: ["rule", "cluster", "namespace", "kind", "name", "id"],
+  findings_by_cause: ["namespace", "rule", "kind", "name", "cluster", "id"],
+};
+
+const TALLIED = "cluster, severity, rule, namespace, kind, name";
+/** Bounds the memory that removing a cluster takes. */
+const REMOVED_AT_ONCE = 2000;
+
+function indexFor({ cluster, namespace, rule }: FindingQuery): keyof typeof INDEXES {
+  if (namespace !== undefined) return cluster === undefined ? "findings_by_cause" : "findings_by_cluster";
+  return rule === undefined ? "findings_by_cluster" : "findings_by_rule";
+}
+
+/** The open findings of every cluster. */
+export class FindingIndex extends FleetFeature {
+  get(id: string): LiveFinding {
+    const row = this.database.first<{ body: string }>("SELECT body FROM findings WHERE id = ?", id);
+    if (!row) throw new Problem(404, `There is no open finding "${id}".`);
+    return JSON.parse(row.body);
+  }
+
+  list(query: FindingQuery): Page {
+    const { cluster, namespace, rule, severity } = query;
+    if (cluster !== undefined) this.fleet.features.registry.get(cluster);
+    return this.#page(indexFor(query), bySeverity(severity, { cluster, namespace, rule }), query);
+  }
+
+  /** In the order of their clusters. */
+  ofCause({ severity, namespace = "", rule, kind, name }: Omit<Cause, "count">, page: PageRequest): Page {
+    return this.#page("findings_by_cause", [{ severity, namespace, rule, kind, name }], page);
+  }
+
+  override onReport({ id: cluster }: RegisteredCluster, updates: readonly ClusterUpdate[]): void {
+    const changes: TallyChange[] = [];
+    for (const { type, detail } of updates) {
+      if (!("finding" in detail)) continue;
+      const { id, severity, rule, object } = detail.finding;
+      const earlier = this.database.first<Tallied>(
+        `SELECT ${TALLIED} FROM findings WHERE id = ? AND cluster = ?`,
+        id,
+        cluster,
+      );
+      const body = type === "Finding Resolved" ? undefined : JSON.stringify(detail.finding);
+      // Of what the indexes hold, only the severity can change under one id.
+      if (body && earlier?.severity === severity) {
+        this.database.run("UPDATE findings SET body = ? WHERE id = ? AND cluster = ?", body, id, cluster);
+        continue;
+      }
+      if (earlier) {
+        this.database.run("DELETE FROM findings WHERE id = ? AND cluster = ?", id, cluster);
+        changes.push([earlier, -1]);
+      }
+      if (body) {
+        const { namespace = "", kind, name } = object;
+        const values = [id, cluster, severity, rule, namespace, kind, name, body];
+        this.database.run("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ...values);
+        changes.push([{ cluster, severity, rule, namespace, kind, name }, 1]);
+      }
+    }
+    this.fleet.features.tallies.adjust(changes);
+  }
+
+  override onClusterRemoved(cluster: string): void {
+    for (const { severity } of bySeverity(undefined, {})) {
+      let removed: Tallied[];
+      do {
+        removed = this.database.run<Tallied>(
+          `DELETE FROM findings WHERE rowid IN
+           (SELECT rowid FROM findings WHERE severity = ? AND cluster = ? LIMIT ?) RETURNING ${TALLIED}`,
+          severity,
+          cluster,
+          REMOVED_AT_ONCE,
+        );
+        this.fleet.features.tallies.adjust(removed.map((finding) => [finding, -1]));
+      } while (removed.length === REMOVED_AT_ONCE);
+    }
+  }
+
+  #page(index: keyof typeof INDEXES, filters: Partial<Tallied>[], page: PageRequest): Page {
+    const listing = { from: `findings INDEXED BY ${index}`, filters, order: INDEXES[index] };
+    const { rows, cursor } = readPage<{ body: string }>(this.database, listing, page);
+    return { findings: rows.map(({ body }) => JSON.parse(body)), cursor };
+  }
+}

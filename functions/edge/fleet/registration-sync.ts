@@ -1,0 +1,89 @@
+import { clusterOf } from "../cluster/client.ts";
+import { logError, Problem } from "../problem.ts";
+import { FleetFeature } from "./feature.ts";
+
+interface Unsent {
+  cluster: string;
+  /** The cluster has been removed since its object last heard, though it may have been added again. */
+  wipe: 0 | 1;
+  revision: number;
+}
+
+const RETRY_MS = 5000;
+const RETRIES_AT_ONCE = 50;
+/** The token id of a cluster whose token is revoked. No token has it. */
+const NO_TOKEN = "revoked";
+
+/**
+ * Keeps each Cluster object's copy of its settings and token id equal to the registry's. The two objects cannot commit
+ * together, so the registry notes what it owes in the transaction of the change, and the alarm pays what is left.
+ */
+export class RegistrationSync extends FleetFeature {
+  /** Calls to one object can overtake each other, so they go one at a time. */
+  readonly #sending = new Map<string, Promise<unknown>>();
+
+  /** Runs `change` in a transaction, and answers once the Cluster object has its outcome. */
+  async change(cluster: string, change: () => void): Promise<void> {
+    this.database.transaction(() => {
+      change();
+      this.database.run(
+        `INSERT INTO unsent_registrations VALUES (?, ?, 1, ?)
+         ON CONFLICT DO UPDATE SET wipe = max(wipe, excluded.wipe), revision = revision + 1`,
+        cluster,
+        this.fleet.features.registry.find(cluster) ? 0 : 1,
+        Date.now() + RETRY_MS,
+      );
+    });
+    this.fleet.rearm();
+    if (!(await this.#sendInTurn(cluster))) {
+      throw new Problem(503, `The change is stored, but has not reached cluster "${cluster}" yet. It will be retried.`);
+    }
+  }
+
+  override dueAt(): number | undefined {
+    return (
+      this.database.first<{ at: number | null }>("SELECT min(retry_at) AS at FROM unsent_registrations")?.at ??
+      undefined
+    );
+  }
+
+  override async onAlarm(now: number): Promise<void> {
+    const due = this.database.run<Unsent>(
+      `UPDATE unsent_registrations SET retry_at = ? WHERE cluster IN
+       (SELECT cluster FROM unsent_registrations WHERE retry_at <= ? ORDER BY retry_at LIMIT ?) RETURNING cluster`,
+      now + RETRY_MS,
+      now,
+      RETRIES_AT_ONCE,
+    );
+    await Promise.all(due.map(({ cluster }) => this.#sendInTurn(cluster)));
+  }
+
+  async #sendInTurn(cluster: string): Promise<boolean> {
+    const turn = Promise.resolve(this.#sending.get(cluster)).then(() => this.#send(cluster));
+    this.#sending.set(cluster, turn);
+    const sent = await turn;
+    if (this.#sending.get(cluster) === turn) this.#sending.delete(cluster);
+    return sent;
+  }
+
+  async #send(id: string): Promise<boolean> {
+    const unsent = this.database.first<Unsent>("SELECT * FROM unsent_registrations WHERE cluster = ?", id);
+    if (!unsent) return true;
+    const { registry, tokens } = this.fleet.features;
+    const cluster = registry.find(id);
+    const tokenId = tokens.idOfCluster(id) ?? NO_TOKEN;
+    const copy = clusterOf(this.fleet.env, id).registration;
+    try {
+      if (unsent.wipe) await copy.remove();
+      if (cluster) {
+        const { labels, clusterDomains, registration } = cluster;
+        await copy.set({ id, labels, clusterDomains, registration, tokenId });
+      }
+    } catch (error) {
+      logError("a registration did not reach its cluster", error, { cluster: id });
+      return false;
+    }
+    this.database.run("DELETE FROM unsent_registrations WHERE cluster = ? AND revision = ?", id, unsent.revision);
+    return true;
+  }
+}

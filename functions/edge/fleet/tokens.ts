@@ -1,0 +1,77 @@
+import type { IssuedToken, TokenInfo, TokenRequest } from "../../../shared/protocol/api/tokens.ts";
+import { signToken } from "../auth/signed-token.ts";
+import { Problem } from "../problem.ts";
+import { FleetFeature } from "./feature.ts";
+import { type PageRequest, readPage } from "./paging.ts";
+
+interface Row extends Pick<TokenInfo, "id" | "name" | "scope"> {
+  created_at: string;
+  expires_at: string | null;
+}
+
+/** A token is good while its id is listed here. The token itself is never stored. */
+export class Tokens extends FleetFeature {
+  /** Signs a token that works once it is passed to `activate`. */
+  async mint(name: string, scope: TokenInfo["scope"], expiresIn?: number | null): Promise<IssuedToken> {
+    const key = this.fleet.env.FENCEPOST_SIGNING_KEY;
+    if (!key) throw new Problem(503, "The service cannot issue tokens until FENCEPOST_SIGNING_KEY is set.");
+    const now = Date.now();
+    const info: TokenInfo = {
+      id: crypto.randomUUID(),
+      name,
+      scope,
+      createdAt: new Date(now).toISOString(),
+      expiresAt: expiresIn ? new Date(now + expiresIn * 1000).toISOString() : undefined,
+    };
+    return { ...info, token: await signToken(info, key) };
+  }
+
+  /** A cluster has one token, so its new one replaces the old. */
+  activate({ id, name, scope, createdAt, expiresAt }: TokenInfo): void {
+    if (scope === "cluster") this.onClusterRemoved(name);
+    this.database.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", id, name, scope, createdAt, expiresAt ?? null);
+  }
+
+  async issue({ name, scope, expiresIn }: TokenRequest, actor: string): Promise<IssuedToken> {
+    const token = await this.mint(name, scope, expiresIn);
+    this.database.transaction(() => {
+      this.activate(token);
+      this.announce({ action: "token-issued", subject: token.id, actor });
+    });
+    return token;
+  }
+
+  isActive(id: string): boolean {
+    return this.database.first("SELECT 1 FROM tokens WHERE id = ?", id) !== undefined;
+  }
+
+  idOfCluster(cluster: string): string | undefined {
+    return this.database.first<Row>("SELECT id FROM tokens WHERE scope = 'cluster' AND name = ?", cluster)?.id;
+  }
+
+  list(page: PageRequest): { tokens: TokenInfo[]; cursor?: string } {
+    const listing = { from: "tokens", filters: [{}], order: ["scope", "name", "id"] };
+    const { rows, cursor } = readPage<Row>(this.database, listing, page);
+    const tokens = rows.map(({ created_at, expires_at, ...token }) => ({
+      ...token,
+      createdAt: created_at,
+      expiresAt: expires_at ?? undefined,
+    }));
+    return { tokens, cursor };
+  }
+
+  async revoke(id: string, actor: string): Promise<void> {
+    const token = this.database.first<Row>("SELECT * FROM tokens WHERE id = ?", id);
+    if (!token) throw new Problem(404, "There is no token with that id. `fencepost token list` shows the ids.");
+    const revoke = (): void => {
+      this.database.run("DELETE FROM tokens WHERE id = ?", id);
+      this.announce({ action: "token-revoked", subject: id, actor });
+    };
+    if (token.scope === "cluster") await this.fleet.features.registrations.change(token.name, revoke);
+    else this.database.transaction(revoke);
+  }
+
+  override onClusterRemoved(cluster: string): void {
+    this.database.run("DELETE FROM tokens WHERE scope = 'cluster' AND name = ?", cluster);
+  }
+}

@@ -1,0 +1,84 @@
+import type { Context } from "hono";
+import { type Endpoint, MAX_JSON_BODY_BYTES } from "../../../shared/protocol/api/endpoint.ts";
+import {
+  type AnswerOf,
+  API,
+  type BodyOf,
+  type ParamsOf,
+  type QueryOf,
+  type RouteName,
+} from "../../../shared/protocol/api.ts";
+import { authenticate, authorize, type Caller } from "../auth/authenticate.ts";
+import type { Env } from "../env.ts";
+import { readText } from "./body.ts";
+import { parseJson, parseQuery } from "./validate.ts";
+
+export type AppEnv = { Bindings: Env };
+
+/** One handler and no middleware, which lets Hono call it directly. */
+export interface Route {
+  name: RouteName;
+  handler(context: Context<AppEnv>): Promise<Response>;
+}
+
+/** A request that has passed the route's access check. */
+interface Admitted<Name extends RouteName> {
+  context: Context<AppEnv>;
+  env: Env;
+  caller: (typeof API)[Name]["access"] extends "public" ? undefined : Caller;
+  params: ParamsOf<Name>;
+}
+
+export interface Call<Name extends RouteName> extends Admitted<Name> {
+  query: QueryOf<Name>;
+  body: BodyOf<Name>;
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a route that answers 204 returns nothing
+type Answer<Name extends RouteName> = Response | (AnswerOf<Name> extends undefined ? void : AnswerOf<Name>);
+
+const JSON_HEADERS = { "content-type": "application/json", "cache-control": "no-store" };
+const BEARER = /^bearer +(.+)$/i;
+
+/** A route that is handed the request unread. */
+export function rawRoute<Name extends RouteName>(
+  name: Name,
+  handle: (call: Admitted<Name>) => Promise<Response>,
+): Route {
+  const { access }: Endpoint = API[name];
+  const hasParams = name.includes("{");
+  return {
+    name,
+    async handler(context) {
+      const params: Record<string, string> = hasParams ? context.req.param() : {};
+      let caller: Caller | undefined;
+      if (access !== "public") {
+        caller = await authenticate(BEARER.exec(context.req.raw.headers.get("authorization") ?? "")?.[1], context);
+        authorize(caller, access, params.id);
+      }
+      return await handle({ context, env: context.env, caller, params } as Admitted<Name>);
+    },
+  };
+}
+
+/** Serves one endpoint of `API`: checks the token, validates the query and the body, and answers with JSON. */
+export function route<Name extends RouteName>(
+  name: Name,
+  handle: (call: Call<Name>) => Answer<Name> | Promise<Answer<Name>>,
+): Route {
+  const endpoint: Endpoint = API[name];
+  const { status = 200, maxBodyBytes = MAX_JSON_BODY_BYTES } = endpoint;
+  return rawRoute(name, async ({ context, env, caller, params }) => {
+    const request = context.req.raw;
+    const query = endpoint.access === "public" ? undefined : parseQuery(endpoint.query, request.url);
+    let body: unknown;
+    if (endpoint.body) {
+      const text = await readText(request, maxBodyBytes);
+      body = endpoint.body === "text" ? text : parseJson(endpoint.body, text);
+    }
+    const answer = await handle({ context, env, caller, params, query, body } as Call<Name>);
+    if (answer instanceof Response) return answer;
+    if (status === 204) return new Response(null, { status });
+    return new Response(JSON.stringify(answer), { status, headers: JSON_HEADERS });
+  });
+}

@@ -1,0 +1,52 @@
+import * as z from "zod";
+import { messageOf } from "../../../shared/errors.ts";
+import { Problem } from "../problem.ts";
+
+const MAX_ISSUES = 5;
+
+function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const issues = result.error.issues
+    .slice(0, MAX_ISSUES)
+    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message));
+  throw new Problem(400, `The ${what} is not valid. ${issues.join("; ")}`);
+}
+
+export function parseJson<Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new Problem(400, `The body is not JSON: ${messageOf(error)}`);
+  }
+  return validate(schema, value, "body");
+}
+
+/** `name=` counts as absent, as an empty field of a form does, and a bare `name` as `name=true`. */
+export function parseQuery(schema: z.ZodObject | undefined, url: string): unknown {
+  const start = url.indexOf("?");
+  const given: Record<string, string | string[]> = {};
+  for (const pair of start < 0 ? [] : url.slice(start + 1).split("&")) {
+    if (pair === "") continue;
+    const equals = pair.indexOf("=");
+    const name = decode(equals < 0 ? pair : pair.slice(0, equals));
+    const value = equals < 0 ? "true" : decode(pair.slice(equals + 1));
+    if (!schema || !Object.hasOwn(schema.shape, name)) {
+      const known = Object.keys(schema?.shape ?? {}).join(", ") || "none";
+      throw new Problem(400, `There is no query parameter "${name}". This route takes ${known}.`);
+    }
+    const earlier = given[name];
+    if (value !== "") given[name] = earlier === undefined ? value : [earlier, value].flat();
+  }
+  return schema && validate(schema, given, "query");
+}
+
+function decode(text: string): string {
+  if (!/[%+]/.test(text)) return text;
+  try {
+    return decodeURIComponent(text.replaceAll("+", " "));
+  } catch {
+    throw new Problem(400, `The query is not valid: "${text}" is badly percent-encoded.`);
+  }
+}

@@ -1,0 +1,23 @@
+import { clusterOf } from "../cluster/client.ts";
+import { fleetOf } from "../fleet/client.ts";
+import { route } from "../http/route.ts";
+
+export const clusterRoutes = [
+  route("POST /v1/clusters", ({ env, body, caller }) => fleetOf(env).registry.add(body.id, body, caller.name)),
+  route("GET /v1/clusters", ({ env, query }) => fleetOf(env).registry.list(query)),
+  route("GET /v1/clusters/{id}", async ({ env, params }) => ({
+    ...(await fleetOf(env).registry.describe(params.id)),
+    status: await clusterOf(env, params.id).status.read(),
+  })),
+  route("GET /v1/clusters/{id}/not-evaluated", async ({ env, params, query }) => {
+    await fleetOf(env).registry.get(params.id);
+    return clusterOf(env, params.id).status.notEvaluated(query);
+  }),
+  route("PATCH /v1/clusters/{id}", ({ env, params, body, caller }) =>
+    fleetOf(env).registry.configure(params.id, body, caller.name),
+  ),
+  route("POST /v1/clusters/{id}/token", ({ env, params, caller }) =>
+    fleetOf(env).registry.rotateToken(params.id, caller.name),
+  ),
+  route("DELETE /v1/clusters/{id}", ({ env, params, caller }) => fleetOf(env).registry.remove(params.id, caller.name)),
+];

@@ -1,0 +1,12 @@
+import { forwarderCall } from "../cluster/client.ts";
+import { rawRoute } from "../http/route.ts";
+
+const NAMES = [
+  "POST /v1/clusters/{id}/lease",
+  "POST /v1/clusters/{id}/events",
+  "GET /v1/clusters/{id}/socket",
+] as const;
+
+export const forwarderRoutes = NAMES.map((name) =>
+  rawRoute(name, ({ env, params, caller, context }) => forwarderCall(env, params.id, caller.id, context.req.raw)),
+);

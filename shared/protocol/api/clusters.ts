@@ -1,0 +1,82 @@
+import * as z from "zod";
+import { SEVERITIES } from "../../engine/finding.ts";
+import { isMap, type Labels } from "../../kubernetes/object.ts";
+import { clusterStatusSchema } from "../cluster-updates.ts";
+import { notEvaluatedSchema, timeSchema } from "../findings.ts";
+import { type Endpoints, nextCursor, pageQuery } from "./endpoint.ts";
+
+const clusterIdSchema = z.string().regex(/^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/, {
+  error: 'is 1 to 63 letters, digits, "-", "_" or ".", and starts and ends with a letter or digit',
+});
+
+const labelEntries = z.array(z.tuple([z.string().min(1).max(317), z.string().max(256)])).max(64);
+
+// Not `z.record`, which would drop a key named `__proto__`.
+const labelsSchema = z
+  .custom<Labels>((value) => isMap(value) && labelEntries.safeParse(Object.entries(value)).success, {
+    error: "is a map of at most 64 strings, with keys of 1 to 317 characters and values of at most 256",
+  })
+  .meta({ type: "object", additionalProperties: { type: "string" } });
+
+const settings = {
+  labels: labelsSchema,
+  clusterDomains: z
+    .array(z.hostname({ error: "is a DNS name, such as example.org" }))
+    .max(32)
+    .describe("The domains under which each Stack of a StackSet gets a host name"),
+};
+
+const settingsChangeSchema = z.strictObject({
+  labels: settings.labels.nullish(),
+  clusterDomains: settings.clusterDomains.nullish(),
+});
+export type SettingsChange = z.infer<typeof settingsChangeSchema>;
+
+export const clusterSchema = z.object({
+  id: z.string(),
+  ...settings,
+  createdAt: timeSchema,
+  status: clusterStatusSchema,
+  findings: z.record(z.enum(SEVERITIES), z.int()).describe("The number of open findings of each severity"),
+});
+export type Cluster = z.infer<typeof clusterSchema>;
+
+const clusterTokenSchema = z.object({ id: z.string(), token: z.string().describe("For the forwarder. Shown once.") });
+export type ClusterToken = z.infer<typeof clusterTokenSchema>;
+
+export const clusterEndpoints = {
+  "POST /v1/clusters": {
+    summary: "Register a cluster",
+    access: "admin",
+    body: z.strictObject({ id: clusterIdSchema, ...settingsChangeSchema.shape }),
+    status: 201,
+    response: clusterTokenSchema,
+  },
+  "GET /v1/clusters": {
+    summary: "List the clusters",
+    access: "read",
+    query: z.strictObject(pageQuery),
+    response: z.object({ clusters: z.array(clusterSchema), cursor: nextCursor }),
+  },
+  "GET /v1/clusters/{id}": { summary: "Show a cluster", access: "read", response: clusterSchema },
+  "GET /v1/clusters/{id}/not-evaluated": {
+    summary: "List the rules that could not be evaluated in a cluster",
+    access: "read",
+    query: z.strictObject(pageQuery),
+    response: z.object({ notEvaluated: z.array(notEvaluatedSchema), cursor: nextCursor }),
+  },
+  "PATCH /v1/clusters/{id}": {
+    summary: "Change a cluster's settings",
+    description: "Each field that is given replaces the stored one whole.",
+    access: "admin",
+    body: settingsChangeSchema,
+    response: clusterSchema,
+  },
+  "POST /v1/clusters/{id}/token": {
+    summary: "Replace a cluster's token",
+    description: "The earlier token stops working at once.",
+    access: "admin",
+    response: clusterTokenSchema,
+  },
+  "DELETE /v1/clusters/{id}": { summary: "Remove a cluster and its data", access: "admin", status: 204 },
+} satisfies Endpoints;

@@ -1,0 +1,53 @@
+import * as z from "zod";
+
+/** In rising order: each may do all that those before it may. */
+export const SCOPES = ["check", "read", "admin"] as const;
+export type Scope = (typeof SCOPES)[number];
+
+export const MAX_JSON_BODY_BYTES = 256 * 1024;
+export const MAX_MANIFEST_BYTES = 16 * 1024 * 1024;
+
+/** One route of the HTTP API. Validation, the OpenAPI document and the client's types all come from it. */
+export interface Endpoint {
+  summary: string;
+  description?: string;
+  /** The least scope that may call it. `cluster` is the token of the cluster in the path, and no other. */
+  access: Scope | "cluster" | "public";
+  query?: z.ZodObject;
+  /** A schema for a JSON body, or `text` for YAML or JSON as it is. The content type of a request is never read. */
+  body?: z.ZodType | "text";
+  maxBodyBytes?: number;
+  /** The status of success, if it is not 200. */
+  status?: 101 | 201 | 204;
+  response?: z.ZodType;
+}
+
+/** Keyed by method and path, such as `GET /v1/clusters/{id}`. */
+export type Endpoints = Record<`${"GET" | "POST" | "PUT" | "PATCH" | "DELETE"} /${string}`, Endpoint>;
+
+export const problemSchema = z
+  .object({ type: z.string(), title: z.string(), status: z.int(), detail: z.string() })
+  .meta({ description: "RFC 9457 problem details" });
+
+const MAX_PAGE = 1000;
+
+export const pageQuery = {
+  limit: z.coerce.number<number>().int().min(1).max(MAX_PAGE).default(100).describe("The most to give in one page"),
+  cursor: z.string().optional().describe("The `cursor` of the page before"),
+};
+
+export const nextCursor = z.string().optional().describe("Absent on the last page");
+
+/** A query parameter that takes several values, repeated or separated by commas. */
+export function listOf<Item extends z.ZodType<string, string>>(
+  item: Item,
+): z.ZodPipe<z.ZodTransform<string[], string | string[]>, z.ZodArray<Item>> {
+  return z.pipe(
+    z.transform((given: string | string[]) =>
+      String(given)
+        .split(",")
+        .map((value) => value.trim()),
+    ),
+    z.array(item),
+  );
+}

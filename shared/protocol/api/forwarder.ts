@@ -1,0 +1,24 @@
+import { batchSchema, leaseRequestSchema, leaseSchema, receiptSchema } from "../wire.ts";
+import type { Endpoints } from "./endpoint.ts";
+
+export const forwarderEndpoints = {
+  "POST /v1/clusters/{id}/lease": {
+    summary: "Become the cluster's forwarder",
+    description: "While another forwarder holds the lease, the answer is 409 with `Retry-After`.",
+    access: "cluster",
+    body: leaseRequestSchema,
+    response: leaseSchema,
+  },
+  "POST /v1/clusters/{id}/events": {
+    summary: "Send a batch of changes",
+    description: "Plain or gzip. The answer comes once the batch is stored, and carries the actions that are due.",
+    access: "cluster",
+    body: batchSchema,
+    response: receiptSchema,
+  },
+  "GET /v1/clusters/{id}/socket": {
+    summary: "Open the WebSocket that says when an action is due",
+    access: "cluster",
+    status: 101,
+  },
+} satisfies Endpoints;

@@ -1,0 +1,52 @@
+import * as z from "zod";
+import { timeSchema } from "../findings.ts";
+import { type Endpoints, nextCursor, pageQuery, SCOPES } from "./endpoint.ts";
+
+/** The name under which the token in `FENCEPOST_ADMIN_TOKEN` acts. */
+export const ROOT_NAME = "root";
+
+const TEN_YEARS = 10 * 366 * 24 * 3600;
+
+export const tokenInfoSchema = z.object({
+  id: z.string(),
+  name: z.string().describe("Who acts with it. A cluster's token has the cluster's id."),
+  scope: z.enum([...SCOPES, "cluster"]),
+  createdAt: timeSchema,
+  expiresAt: timeSchema.optional(),
+});
+export type TokenInfo = z.infer<typeof tokenInfoSchema>;
+
+const tokenRequestSchema = z.strictObject({
+  name: z
+    .string()
+    .regex(/^[^\p{C}]{1,100}$/u, { error: "is 1 to 100 printable characters" })
+    .refine((name) => name !== ROOT_NAME, { error: `"${ROOT_NAME}" is the name of the service's own admin token` }),
+  scope: z.enum(SCOPES),
+  expiresIn: z.int().positive().max(TEN_YEARS).nullish().describe("Seconds. Without it the token lasts until revoked."),
+});
+export type TokenRequest = z.infer<typeof tokenRequestSchema>;
+
+const issuedTokenSchema = tokenInfoSchema.extend({ token: z.string().describe("Shown once") });
+export type IssuedToken = z.infer<typeof issuedTokenSchema>;
+
+export const tokenEndpoints = {
+  "POST /v1/tokens": {
+    summary: "Issue a token",
+    access: "admin",
+    body: tokenRequestSchema,
+    status: 201,
+    response: issuedTokenSchema,
+  },
+  "GET /v1/tokens": {
+    summary: "List the tokens that have not been revoked",
+    access: "admin",
+    query: z.strictObject(pageQuery),
+    response: z.object({ tokens: z.array(tokenInfoSchema), cursor: nextCursor }),
+  },
+  "DELETE /v1/tokens/{id}": {
+    summary: "Revoke a token",
+    description: "Immediate for admin and cluster tokens, and within 30 seconds for the others.",
+    access: "admin",
+    status: 204,
+  },
+} satisfies Endpoints;
