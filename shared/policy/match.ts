@@ -1,0 +1,74 @@
+import type { Labels, ObjectRef } from "../kubernetes/object.ts";
+import { labelValue } from "../kubernetes/selectors.ts";
+import type { ClusterMatch, Match } from "./document.ts";
+
+/** Files that are checked apart from any cluster have neither an id nor labels. */
+export interface ClusterIdentity {
+  id?: string;
+  labels?: Labels;
+}
+
+/** A rule on an object. A `LiveFinding` is one. */
+export interface Target {
+  rule: string;
+  object: Omit<ObjectRef, "apiVersion">;
+  labels?: Labels;
+}
+
+/** `*` stands for any text. No regular expression is built, so no pattern can be slow. */
+export function matchesPattern(pattern: string, text: string): boolean {
+  if (!pattern.includes("*")) return pattern === text;
+  const [first = "", ...middle] = pattern.split("*");
+  const last = middle.pop() ?? "";
+  if (!text.startsWith(first)) return false;
+  let position = first.length;
+  for (const part of middle) {
+    const found = text.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return text.length - last.length >= position && text.endsWith(last);
+}
+
+/** No patterns ask nothing, and an absent value matches no pattern. */
+export function matchesAny(patterns: string | readonly string[] | undefined, text: string | undefined): boolean {
+  if (patterns === undefined) return true;
+  if (text === undefined) return false;
+  if (typeof patterns === "string") return matchesPattern(patterns, text);
+  return patterns.some((pattern) => matchesPattern(pattern, text));
+}
+
+function hasLabels(wanted: Match["labels"], labels: Labels | undefined): boolean {
+  return !wanted || Object.entries(wanted).every(([key, values]) => matchesAny(values, labelValue(labels, key)));
+}
+
+export function matchesCluster(match: ClusterMatch, cluster: ClusterIdentity): boolean {
+  return matchesAny(match.clusters, cluster.id) && hasLabels(match.clusterLabels, cluster.labels);
+}
+
+export function matchesObject(match: Match, { object, labels }: Target): boolean {
+  return (
+    matchesAny(match.namespaces, object.namespace || undefined) &&
+    matchesAny(match.kinds, object.kind) &&
+    matchesAny(match.names, object.name) &&
+    hasLabels(match.labels, labels)
+  );
+}
+
+export function matchesEveryObject({ namespaces, kinds, names, labels }: Match): boolean {
+  return !(namespaces || kinds || names || labels);
+}
+
+/** An entry of the policy that is about some rules in some places. */
+export interface Scoped {
+  ids?: readonly string[];
+  match: Match;
+}
+
+export function entriesFor<Entry extends Scoped>(
+  entries: readonly Entry[],
+  rule: string,
+  cluster: ClusterIdentity,
+): Entry[] {
+  return entries.filter(({ ids, match }) => matchesAny(ids, rule) && matchesCluster(match, cluster));
+}

@@ -1,0 +1,102 @@
+import { type AnyRule, CATALOGUE, rulesNamed } from "../analyzers/catalogue.ts";
+import type { Rule } from "../engine/rule.ts";
+import { type Judge, Ruleset } from "../engine/ruleset.ts";
+import { InputError, LimitError } from "../errors.ts";
+import type { Labels } from "../kubernetes/object.ts";
+import { type Manifest, readManifests, wholly } from "../manifests/read.ts";
+import { POLICY_API_VERSION, POLICY_KIND, type PolicyDocument, policyDocumentSchema } from "./document.ts";
+import { Faults, type FieldPath } from "./faults.ts";
+import { matchesPattern, type Scoped } from "./match.ts";
+import { RuleTerms } from "./rulings.ts";
+
+/** These run on the whole fleet rather than in a `Ruleset`, and ask `rulingFor`. */
+export const FLEET_RULE_IDS: readonly string[] = ["fleet-drift", "fleet-bad-rollout", "cluster-silent"];
+
+/** In characters. The text then fits in one row of a Durable Object, whatever its script. */
+export const MAX_POLICY_LENGTH = 512 * 1024;
+
+/** Holds functions, so store and send the text that it was compiled from. */
+export interface Policy {
+  readonly document: PolicyDocument;
+  readonly customRules: readonly Rule[];
+}
+
+/** Every default rule runs, high and critical findings are sent, and fixes wait for approval. */
+export const DEFAULT_POLICY_TEXT = `apiVersion: ${POLICY_API_VERSION}
+kind: ${POLICY_KIND}
+metadata:
+  name: default
+`;
+
+export const DEFAULT_POLICY: Policy = {
+  document: policyDocumentSchema.parse({
+    apiVersion: POLICY_API_VERSION,
+    kind: POLICY_KIND,
+    metadata: { name: "default" },
+  }),
+  customRules: [],
+};
+
+function isDocument({ object }: Manifest): boolean {
+  return object.apiVersion.startsWith("fencepost.");
+}
+
+function checkRuleIds(manifest: Manifest, document: PolicyDocument, known: readonly string[], faults: Faults): void {
+  const check = (path: FieldPath, entries: readonly Scoped[]): void => {
+    for (const [index, { ids = [] }] of entries.entries()) {
+      for (const [position, pattern] of ids.entries()) {
+        if (known.some((id) => matchesPattern(pattern, id))) continue;
+        const cause = `there is no rule "${pattern}"; \`fencepost rules\` lists them`;
+        faults.add(manifest, [...path, index, "ids", position], cause);
+      }
+    }
+  };
+  check(["rules"], document.rules);
+  check(["exceptions"], document.exceptions);
+  check(["alerts", "routes"], document.alerts.routes);
+}
+
+/** Throws an `InputError` that gives the line and field of each fault. */
+export function compilePolicy(text: string, file: string): Policy {
+  if (text.length > MAX_POLICY_LENGTH) {
+    throw new LimitError(`${file}: a policy may have at most ${MAX_POLICY_LENGTH} characters`);
+  }
+  const manifests = wholly(readManifests(text, file));
+  if (manifests.length === 0) throw new InputError(`${file}: there is no policy in it`);
+
+  const faults = new Faults();
+  const [first, ...others] = manifests.filter(isDocument);
+  for (const other of others) faults.add(other, [], "a file may hold only one policy document");
+  for (const other of manifests.filter((manifest) => !isDocument(manifest))) faults.add(other, [], "is no policy");
+  const builtIn = [...CATALOGUE.map(({ id }) => id), ...FLEET_RULE_IDS];
+  const document = first && faults.parse(first, policyDocumentSchema);
+  if (first && document) checkRuleIds(first, document, builtIn, faults);
+  faults.throwIfAny();
+  return { document: document ?? DEFAULT_POLICY.document, customRules: [] };
+}
+
+export interface RulesetOptions {
+  /** Run just these rules, opt-in ones included. The policy still says where they are off. */
+  only?: readonly string[];
+  clusterId?: string;
+  clusterLabels?: Labels;
+  /** From the forwarder's lease: the fields that custom rules can read beyond the built-in table. */
+  extraFields?: Readonly<Record<string, readonly string[]>>;
+}
+
+/** The rules in force in one cluster, or on files. A rule that is off for every object there is left out. */
+export function rulesetFor(policy: Policy, { only, clusterId, clusterLabels }: RulesetOptions = {}): Ruleset {
+  const known: AnyRule[] = [...CATALOGUE, ...policy.customRules];
+  const cluster = { id: clusterId, labels: clusterLabels };
+  const terms = new Map<string, RuleTerms>();
+  const rules = (only ? rulesNamed(only, known) : known).filter(({ id, optIn }) => {
+    const ruleTerms = new RuleTerms(policy.document, id, cluster, only !== undefined || !optIn);
+    terms.set(id, ruleTerms);
+    return ruleTerms.mayApply;
+  });
+  const judge: Judge = ({ id }, { object, namespace, name }, now) => {
+    const target = { rule: id, object: { kind: object.kind, namespace, name }, labels: object.metadata.labels };
+    return terms.get(id)?.ruling(target, now);
+  };
+  return new Ruleset(rules, judge);
+}

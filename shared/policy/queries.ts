@@ -1,0 +1,60 @@
+import { atLeast, type Severity } from "../engine/finding.ts";
+import type { Ruling } from "../engine/ruleset.ts";
+import type { Mode } from "./document.ts";
+import { type ClusterIdentity, entriesFor, matchesCluster, matchesObject, type Target } from "./match.ts";
+import type { Policy } from "./policy.ts";
+import { RuleTerms } from "./rulings.ts";
+
+/** For the fleet rules, which are on by default and run outside a `Ruleset`. */
+export function rulingFor({ document }: Policy, target: Target, cluster: ClusterIdentity, now: number): Ruling {
+  return new RuleTerms(document, target.rule, cluster).ruling(target, now);
+}
+
+export function modeFor({ document }: Policy, target: Target, cluster: ClusterIdentity): Mode {
+  return new RuleTerms(document, target.rule, cluster).mode(target);
+}
+
+/** Undefined for a cluster in no group, which is compared with no other. */
+export function groupOfCluster({ document }: Policy, cluster: ClusterIdentity): string | undefined {
+  return document.groups.find(({ match }) => matchesCluster(match, cluster))?.name;
+}
+
+export interface Wave {
+  /** From 0. Lower waves go first. */
+  index: number;
+  name: string;
+}
+
+/** The clusters that no wave names make up one more, after the others. */
+export function waveOfCluster({ document }: Policy, cluster: ClusterIdentity): Wave {
+  const { waves } = document.remediation;
+  const index = waves.findIndex(({ match }) => matchesCluster(match, cluster));
+  const wave = waves[index];
+  return wave ? { index, name: wave.name } : { index: waves.length, name: "(remaining clusters)" };
+}
+
+/** `default` is wherever the service sends alerts when there is no policy. */
+export type Destination = { to: "default" } | { to: "channel" | "webhook"; name: string };
+
+/** Without repeats, and empty if nobody is to be told. */
+export function destinationsFor(
+  { document }: Policy,
+  finding: Target & { severity: Severity },
+  cluster: ClusterIdentity,
+): Destination[] {
+  const { routes, minSeverity } = document.alerts;
+  const destinations = new Map<string, Destination>();
+  for (const route of entriesFor(routes, finding.rule, cluster)) {
+    if (!atLeast(finding.severity, route.minSeverity ?? minSeverity) || !matchesObject(route.match, finding)) continue;
+    const to = route.channel === undefined ? "webhook" : "channel";
+    const name = String(route[to]);
+    destinations.set(`${to} ${name}`, { to, name });
+    if (!route.continue) return [...destinations.values()];
+  }
+  if (atLeast(finding.severity, minSeverity)) destinations.set("default", { to: "default" });
+  return [...destinations.values()];
+}
+
+export function isApprover({ document }: Policy, slackMemberId: string): boolean {
+  return document.alerts.approvers.includes(slackMemberId);
+}
