@@ -13,6 +13,17 @@ export function decodeText(bytes: Uint8Array): string {
   return new TextDecoder(encodingOf(bytes), { ignoreBOM: true, fatal: false }).decode(bytes);
 }
 
+/** How many items pass the test, where all that pass come first. */
+export function countWhile<Item>(items: readonly Item[], passes: (item: Item) => boolean): number {
+  let low = 0;
+  for (let high = items.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (passes(items[middle] as Item)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** What cannot be read, at an offset in its file. */
 export class SourceFault extends Error {
   readonly offset: number;
@@ -41,13 +52,8 @@ export class Source {
 
   locationOf(offset: number): Location {
     const starts = this.#lines();
-    let low = 0;
-    for (let high = starts.length; high - low > 1; ) {
-      const middle = (low + high) >>> 1;
-      if ((starts[middle] as number) <= offset) low = middle;
-      else high = middle;
-    }
-    return { file: this.file, line: low + 1, column: offset - (starts[low] as number) + 1 };
+    const line = countWhile(starts, (start) => start <= offset) || 1;
+    return { file: this.file, line, column: offset - (starts[line - 1] as number) + 1 };
   }
 
   /** The text of a line, counted from 1, without its line end. */
@@ -75,6 +81,8 @@ export interface Document {
   readonly format: "yaml" | "json";
   readonly start: number;
   readonly end: number;
+  /** Which of the documents between `start` and `end` it is, where `...` parts several. */
+  readonly index?: number;
   readonly value: unknown;
   /** Where the field at this path is written, or else its nearest ancestor that is. */
   offsetOf(path: readonly string[]): number;

@@ -11,7 +11,7 @@ const DECIMAL = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
 const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
 
 function numberIn(text: string): number | undefined {
-  const digits = text.includes("_") ? text.replaceAll("_", "") : text;
+  const digits = text.includes("_") && !text.startsWith("._") ? text.replaceAll("_", "") : text;
   if (OCTAL.test(digits)) return Number.parseInt(digits, 8);
   if (DECIMAL.test(digits)) return Number.isFinite(Number(digits)) ? Number(digits) : undefined;
   const prefixed = PREFIXED_INTEGER.exec(digits);

@@ -3,13 +3,21 @@ import { messageOf } from "../errors.ts";
 import { aliasAllowance, MAX_DEPTH, TOO_DEEP } from "./limits.ts";
 import { memberOf, type Outline, outlinesOf, startOf } from "./outline.ts";
 import { type Document, type Source, SourceFault, type Unreadable } from "./source.ts";
+import { PaddedYaml } from "./yaml-padding.ts";
 import { type AliasBudget, ValueBuilder } from "./yaml-values.ts";
 
 const PARSER_OPTIONS = { maxDepth: MAX_DEPTH + 2 };
-const SEPARATOR = /---(?=[\s#]|$)/y;
+// Files joined by `cat` can each bring a byte order mark.
+const SEPARATOR = /---(?:[ \t]*(?:#.*)?(?:\r\n?|\n|$)\ufeff?|(?=\s))/y;
 
 export function eventsIn(text: string): Event[] {
-  return parseEvents(text, PARSER_OPTIONS);
+  try {
+    return parseEvents(text, PARSER_OPTIONS);
+  } catch (error) {
+    const padded = new PaddedYaml(text);
+    if (padded.text === text) throw error;
+    return padded.parse(PARSER_OPTIONS);
+  }
 }
 
 function faultOf(error: unknown, base: number): SourceFault {
@@ -37,11 +45,11 @@ export class YamlReader {
     const text = this.#text;
     const found: (Document | Unreadable)[] = [];
     let start = from;
-    for (let at = text.indexOf("---", from); at >= 0; at = text.indexOf("---", at + 3)) {
+    for (let at = text.indexOf("---", from); at >= 0; at = text.indexOf("---", Math.max(at + 3, start))) {
       SEPARATOR.lastIndex = at;
       if ((at !== from && text[at - 1] !== "\n" && text[at - 1] !== "\r") || !SEPARATOR.test(text)) continue;
       for (const document of this.read(start, at)) found.push(document);
-      start = at + 3;
+      start = SEPARATOR.lastIndex;
     }
     return found.concat(this.read(start, text.length));
   }
@@ -53,6 +61,7 @@ export class YamlReader {
         format: "yaml",
         start,
         end,
+        index,
         value,
         offsetOf: (path) => start + this.#offsetIn(start, end, index, path),
       }));

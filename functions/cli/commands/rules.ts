@@ -1,0 +1,39 @@
+import { type AnyRule, rulesNamed, TOPICS } from "../../../shared/analyzers/catalogue.ts";
+import { describeRule, explainRule, traitsOf } from "../../../shared/analyzers/explain.ts";
+import { columns, defineCommand, oneOf } from "../command.ts";
+import { printJson } from "../output.ts";
+import { type Paint, painterFor } from "../terminal.ts";
+
+function listing(paint: Paint): string[] {
+  const row = (rule: AnyRule): [string, string] => {
+    const traits = traitsOf(rule).join(", ");
+    return [rule.id, `${rule.severity.padEnd(8)}  ${rule.summary}${traits && paint("dim", ` (${traits})`)}`];
+  };
+  return TOPICS.map(({ title, rules }) => `${paint("bold", title)}\n${columns(rules.map(row))}`);
+}
+
+export const command = defineCommand({
+  usage: ["rules [RULE…]"],
+  description: "Lists the rules, or explains the ones named, with examples.",
+  options: { output: { type: "string", short: "o", value: "FORMAT", default: "pretty", help: "pretty or json" } },
+  examples: ["fencepost rules pdb-blocks-eviction"],
+  async run({ output }, ids) {
+    const named = rulesNamed(ids);
+    if (oneOf("output", output, ["pretty", "json"]) === "json") {
+      const rules = TOPICS.flatMap(({ title, rules }) =>
+        rules
+          .filter((rule) => ids.length === 0 || named.includes(rule))
+          .map((rule) => ({
+            ...describeRule(rule),
+            topic: title,
+            examples: ids.length > 0 ? rule.examples?.() : undefined,
+          })),
+      );
+      printJson({ rules });
+      return;
+    }
+    const paint = painterFor();
+    const pages = named.map((rule) => `${paint("bold", rule.id)}\n\n${explainRule(rule)}`);
+    process.stdout.write(`${(ids.length === 0 ? listing(paint) : pages).join("\n\n")}\n`);
+  },
+});

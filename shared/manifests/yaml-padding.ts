@@ -1,0 +1,106 @@
+import { type Event, parseEvents, YAMLException } from "js-yaml";
+import { countWhile } from "./source.ts";
+
+const DASHES = / *(?:-(?: +|$))*/my;
+const KEY = /(?:"[^"\r\n]*"[ \t]*|'[^'\r\n]*'[ \t]*|[^\s"'[{#|>](?:(?!\s#).)*?):(?=\s|$)/y;
+const PROPERTIES = /[ \t]*(?:[&!]\S*[ \t]*)*/y;
+const BLOCK_HEADER = /[|>][-+\d]*/y;
+const OFFSETS = ["start", "valueStart", "valueEnd", "anchorStart", "anchorEnd", "tagStart", "tagEnd"];
+
+function after(pattern: RegExp, text: string, from: number): number {
+  pattern.lastIndex = from;
+  return pattern.test(text) ? pattern.lastIndex : from;
+}
+
+/**
+ * kubectl takes what the YAML specification, and so js-yaml, does not: a line inside quotes or brackets that is not
+ * indented past its key, such as a closing `]` under it, and a comment with no space before it. This adds the spaces
+ * that are lacking, which changes no value, and gives events whose offsets are those of the text as it was written.
+ */
+export class PaddedYaml {
+  readonly text: string;
+  readonly #written: string;
+  readonly #pieces: string[] = [];
+  /** For each run of added spaces, where it ends in the padded text, and how many have been added by then. */
+  readonly #runs: { end: number; added: number }[] = [];
+  #copied = 0;
+
+  constructor(written: string) {
+    this.#written = written;
+    let parent = -1;
+    let inScalar = false;
+    for (let line = 0; line < written.length; ) {
+      const indent = after(/ */y, written, line) - line;
+      let at = line + indent;
+      if (!/[\r\n#]/.test(written.charAt(at)) && !(inScalar && indent > parent)) {
+        const item = after(DASHES, written, line);
+        const key = after(PROPERTIES, written, item);
+        const value = after(KEY, written, key);
+        if (value > key) parent = item - line;
+        else if (item > at) parent = written.lastIndexOf("-", item - 1) - line;
+        at = after(PROPERTIES, written, value);
+        const first = written.charAt(at);
+        inScalar = !/[\r\n#"'[{]/.test(first);
+        if (/["'[{]/.test(first)) at = this.#padEnclosed(at, parent + 1);
+        else if (/[|>]/.test(first)) {
+          if (at === line + parent) this.#pad(at, 1);
+          at = after(BLOCK_HEADER, written, at);
+        }
+        if (first !== "#" && written[at] === "#") this.#pad(at, 1);
+      }
+      line = written.indexOf("\n", at) + 1 || written.length;
+    }
+    this.text = this.#pieces.join("") + written.slice(this.#copied);
+  }
+
+  parse(options: { maxDepth: number }): Event[] {
+    try {
+      const events = parseEvents(this.text, options);
+      for (const event of events as unknown as Record<string, number>[]) {
+        for (const name of OFFSETS) if (name in event) event[name] = this.#asWritten(event[name] as number);
+      }
+      return events;
+    } catch (error) {
+      if (error instanceof YAMLException && error.mark) error.mark.position = this.#asWritten(error.mark.position);
+      throw error;
+    }
+  }
+
+  /** Gives the end of the quotes or brackets that open at `start`. If they never close, the parser had the right line. */
+  #padEnclosed(start: number, indent: number): number {
+    const text = this.#written;
+    const lines: number[] = [];
+    let depth = 0;
+    let quote = "";
+    let previous = ",";
+    for (let at = start; at < text.length; at++) {
+      const char = text.charAt(at);
+      if (char === "\n") lines.push(at + 1);
+      else if (quote === '"' && char === "\\" && text[at + 1] !== "\n") at++;
+      else if (quote === "'" && text.startsWith("''", at)) at++;
+      else if (quote) quote = char === quote ? "" : quote;
+      else if ((char === '"' || char === "'") && "[{,:".includes(previous)) quote = char;
+      else if (char === "#" && /\s/.test(text.charAt(at - 1))) at = after(/.*/y, text, at) - 1;
+      else if (char === "[" || char === "{") depth++;
+      else if (char === "]" || char === "}") depth--;
+      if (char > " " && char !== "#") previous = char;
+      if (depth > 0 || quote) continue;
+      for (const line of lines) this.#pad(line, indent - (after(/ */y, text, line) - line));
+      return at + 1;
+    }
+    return text.length;
+  }
+
+  #pad(at: number, spaces: number): void {
+    const added = (this.#runs.at(-1)?.added ?? 0) + spaces;
+    if (spaces <= 0 || added > 2 * this.#written.length) return;
+    this.#pieces.push(this.#written.slice(this.#copied, at), " ".repeat(spaces));
+    this.#copied = at;
+    this.#runs.push({ end: at + added, added });
+  }
+
+  #asWritten(offset: number): number {
+    const passed = countWhile(this.#runs, ({ end }) => end <= offset);
+    return offset - (this.#runs[passed - 1]?.added ?? 0);
+  }
+}

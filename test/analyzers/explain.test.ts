@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { CATALOGUE } from "../../shared/analyzers/catalogue.ts";
+import { rulesManual } from "../../shared/analyzers/explain.ts";
+import { runCommand } from "../support/in-process.ts";
+
+test("docs/rules.md is current (`vitest -u` writes it)", async () => {
+  await expect(rulesManual()).toMatchFileSnapshot("../../docs/rules.md");
+});
+
+test("`rules` lists every rule", async () => {
+  const { stdout } = await runCommand("rules");
+  for (const { id } of CATALOGUE) expect(stdout).toContain(`  ${id} `);
+  const { rules } = JSON.parse((await runCommand("rules", "-o", "json")).stdout);
+  expect(rules.map(({ id }) => id)).toEqual(CATALOGUE.map(({ id }) => id));
+});
+
+test("`rules RULE` explains one, and refuses an unknown one", async () => {
+  const { stdout } = await runCommand("rules", "pdb-blocks-eviction");
+  expect(stdout).toContain("- Severity: high");
+  expect(stdout).toContain("kind: PodDisruptionBudget");
+  expect(await runCommand("rules", "nope")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('no rule "nope"'),
+  });
+});
