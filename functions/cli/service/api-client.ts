@@ -75,16 +75,6 @@ export class ApiClient {
     return answer as AnswerOf<Name>;
   }
 
-  /** Each page of a listing, to the last. */
-  async *pages<Name extends RouteName>(name: Name, request: Request<Name> = {}): AsyncGenerator<AnswerOf<Name>> {
-    let { cursor } = Object(request.query);
-    do {
-      const page = await this.call(name, { ...request, query: { ...Object(request.query), cursor } });
-      yield page;
-      cursor = Object(page).cursor;
-    } while (cursor);
-  }
-
   async #send(url: URL, init: RequestInit): Promise<{ status: number; text: string }> {
     try {
       // A redirect can turn a POST into a GET, which would then seem to succeed.

@@ -11,8 +11,6 @@ interface Unsent {
 
 const RETRY_MS = 5000;
 const RETRIES_AT_ONCE = 50;
-/** The token id of a cluster whose token is revoked. No token has it. */
-const NO_TOKEN = "revoked";
 
 /**
  * Keeps each Cluster object's copy of its settings and token id equal to the registry's. The two objects cannot commit
@@ -71,7 +69,7 @@ export class RegistrationSync extends FleetFeature {
     if (!unsent) return true;
     const { registry, tokens } = this.fleet.features;
     const cluster = registry.find(id);
-    const tokenId = tokens.idOfCluster(id) ?? NO_TOKEN;
+    const tokenId = tokens.idOfCluster(id);
     const copy = clusterOf(this.fleet.env, id).registration;
     try {
       if (unsent.wipe) await copy.remove();

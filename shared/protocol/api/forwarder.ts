@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { batchSchema, leaseRequestSchema, leaseSchema, receiptSchema } from "../wire.ts";
 import type { Endpoints } from "./endpoint.ts";
 
@@ -19,6 +20,7 @@ export const forwarderEndpoints = {
   "GET /v1/clusters/{id}/socket": {
     summary: "Open the WebSocket that says when an action is due",
     access: "cluster",
+    query: z.object({ epoch: z.int().describe("Of the lease that the forwarder holds") }),
     status: 101,
   },
 } satisfies Endpoints;
