@@ -17,6 +17,8 @@ export interface Step {
   /** The object as it should be applied. */
   output: Subject;
   version?: "new" | "reused";
+  /** The latest live version, if there is one. */
+  latest?: Subject;
   /** The live object whose replica count it took. */
   capacityFrom?: Subject;
 }
@@ -59,7 +61,7 @@ class Planner {
     const others = versions.filter((version) => version !== reused && version.subject.name !== outputName);
     for (const { subject } of others.slice(0, Math.max(0, others.length - (limit - 1)))) this.surplus.push(subject);
     const output = entryOf(stamped(manifest, object, number), manifest.namespace);
-    return { output, version: reused ? "reused" : "new", capacityFrom };
+    return { output, version: reused ? "reused" : "new", latest: latest?.subject, capacityFrom };
   }
 
   #withNewNames(manifest: Subject): KubeObject {

@@ -1,0 +1,25 @@
+import { convert, targetVersion } from "../../../shared/operations/convert.ts";
+import { defineCommand } from "../command.ts";
+import { loadManifests } from "../input.ts";
+import { OBJECT_OUTPUT, objectFormat, printObjects } from "../output.ts";
+import { warn } from "../terminal.ts";
+
+export const command = defineCommand({
+  usage: ["convert --to VERSION PATH…"],
+  description:
+    "Rewrites each HorizontalPodAutoscaler in another API version, and prints other objects as they are.\n" +
+    "What that version has no field for goes into annotations. What would be lost is refused.",
+  options: {
+    to: { type: "string", value: "VERSION", help: "autoscaling/v1, v2beta1, v2beta2 or v2" },
+    output: OBJECT_OUTPUT,
+  },
+  examples: ["fencepost convert --to autoscaling/v2 hpa.yaml", "helm template ./chart | fencepost convert --to v2 -"],
+  async run(values, paths) {
+    const format = objectFormat(values.output);
+    const to = targetVersion(values.to);
+    const objects = (await loadManifests(paths)).map(({ object }) => object);
+    const { items, warnings = [] } = convert(objects, to);
+    for (const warning of warnings) warn(warning);
+    printObjects(items, format);
+  },
+});

@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { InputError } from "../../../shared/errors.ts";
+import type { Condition, KubeObject, ManagedFieldsEntry, ObjectRef } from "../../../shared/kubernetes/object.ts";
+import { pointerSegment, valueAt } from "../../../shared/kubernetes/pointer.ts";
+import { conditionOf } from "../../../shared/kubernetes/rollout-status.ts";
+import { entryOf, refOf } from "../../../shared/snapshot/entry.ts";
+import type { KubeClient } from "../../forwarder/kube/client.ts";
+import { hasStatus } from "../../forwarder/kube/errors.ts";
+import { fieldsOf, isOurs, takenOver, union } from "./field-ownership.ts";
+import { overlay } from "./overlay.ts";
+
+const TAKEOVER_ATTEMPTS = 5;
+const DEFINITION_WAIT_MS = 30_000;
+const DEFINITION_POLL_MS = 100;
+
+const refTo = (object: KubeObject): ObjectRef => refOf(entryOf(object));
+
+/**
+ * The strategy that a manifest leaves rolling updates for, if it does. The server's default `rollingUpdate` belongs
+ * to no manager, so an apply keeps it and is then refused for having it.
+ */
+function strategySwitch(object: KubeObject, live: KubeObject): { field: string; type: unknown } | undefined {
+  for (const field of ["strategy", "updateStrategy"]) {
+    const type = valueAt(object, `/spec/${field}/type`);
+    const leaves = (type === "Recreate" || type === "OnDelete") && !valueAt(object, `/spec/${field}/rollingUpdate`);
+    if (leaves && valueAt(live, `/spec/${field}/rollingUpdate`)) return { field, type };
+  }
+  return undefined;
+}
+
+/** The result of an apply that has to be prepared for, worked out here and then defaulted and checked by the server. */
+function rehearse(
+  kube: KubeClient,
+  object: KubeObject,
+  live: KubeObject,
+  owners: ManagedFieldsEntry[],
+): Promise<KubeObject> {
+  const [ours, theirs] = [owners.filter(isOurs), owners.filter((entry) => !isOurs(entry))].map((entries) =>
+    entries.map(fieldsOf).reduce(union, {}),
+  );
+  const merged = structuredClone(overlay(object, live, ours, theirs)) as KubeObject;
+  const switched = strategySwitch(object, live);
+  if (switched) Object.assign(valueAt(merged, `/spec/${switched.field}`) as object, { rollingUpdate: undefined });
+  // A controller may write the status meanwhile, which is no conflict.
+  delete merged.metadata.resourceVersion;
+  const patch = Object.keys({ ...live, ...merged }).map((key) => {
+    const path = `/${pointerSegment(key)}`;
+    return merged[key] === undefined ? { op: "remove", path } : { op: "add", path, value: merged[key] };
+  });
+  return kube.patch(refTo(object), patch, { dryRun: true });
+}
+
+/** What `applyObject` would store. */
+export function dryRunObject(kube: KubeClient, object: KubeObject, live: KubeObject | undefined): Promise<KubeObject> {
+  if (!object.metadata.name) return kube.create(object, { dryRun: true });
+  const owners = live && (takenOver(live) ?? (strategySwitch(object, live) && live.metadata.managedFields));
+  return live && owners ? rehearse(kube, object, live, owners) : kube.apply(object, { dryRun: true, force: true });
+}
+
+async function takeOver(kube: KubeClient, seen: KubeObject): Promise<void> {
+  let live: KubeObject | undefined = seen;
+  for (let attempt = 1; live; attempt++) {
+    const managedFields = takenOver(live);
+    if (!managedFields) return;
+    try {
+      await kube.patch(refTo(seen), { metadata: { managedFields, resourceVersion: live.metadata.resourceVersion } });
+      return;
+    } catch (error) {
+      if (!hasStatus(error, 409) || attempt === TAKEOVER_ATTEMPTS) throw error;
+      live = await kube.get(refTo(seen));
+    }
+  }
+}
+
+/** Server-side apply, which `previewBatch` has cleared of conflicts that matter. Gives the object as stored. */
+export async function applyObject(
+  kube: KubeClient,
+  object: KubeObject,
+  live: KubeObject | undefined,
+): Promise<KubeObject> {
+  if (!object.metadata.name) return kube.create(object);
+  if (live) await takeOver(kube, live);
+  const switched = live && strategySwitch(object, live);
+  if (switched) {
+    const patch = { spec: { [switched.field]: { type: switched.type, rollingUpdate: null } } };
+    // Under a name of kubectl's, the next deploy takes this field over like any other.
+    await kube.patch(refTo(object), patch, { fieldManager: "kubectl-patch" });
+  }
+  return kube.apply(object, { force: true });
+}
+
+export type Definition = KubeObject<
+  { group: string; names: { kind: string }; versions: { name: string; served: boolean }[] },
+  { conditions?: Condition[] }
+>;
+
+/** Waits until objects of the kind that a CustomResourceDefinition defines can be applied. */
+export async function untilServed(kube: KubeClient, definition: Definition): Promise<void> {
+  const { group, names, versions = [] } = definition.spec ?? {};
+  const served = versions.filter((version) => version.served);
+  for (const deadline = Date.now() + DEFINITION_WAIT_MS; Date.now() < deadline; await sleep(DEFINITION_POLL_MS)) {
+    const { status } = ((await kube.get(refTo(definition))) ?? definition) as Definition;
+    const clash = conditionOf(status, "NamesAccepted", "False");
+    if (clash) throw new InputError(clash.message);
+    if (!conditionOf(status, "Established")) continue;
+    kube.discovery.forget();
+    try {
+      for (const { name } of served)
+        await kube.discovery.resourceFor({ apiVersion: `${group}/${name}`, kind: `${names?.kind}` });
+      return;
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
+  }
+  throw new InputError(`the cluster does not serve its kind after ${DEFINITION_WAIT_MS / 1000} seconds`);
+}

@@ -1,0 +1,26 @@
+import { type Plan, planBatch } from "../../../shared/generators/versioning/plan.ts";
+import { isVersioned, usesSourceCapacity } from "../../../shared/generators/versioning/settings.ts";
+import { stampOf } from "../../../shared/generators/versioning/stamps.ts";
+import type { KubeObject } from "../../../shared/kubernetes/object.ts";
+import { keyOf } from "../../../shared/kubernetes/types.ts";
+import { entryOf, type Subject } from "../../../shared/snapshot/entry.ts";
+import type { KubeClient } from "../../forwarder/kube/client.ts";
+import { concurrently } from "./concurrently.ts";
+
+/** The plan for a cluster. It lists a kind in a namespace only if a manifest there has versions or a source. */
+export async function planInCluster(kube: KubeClient, objects: readonly KubeObject[]): Promise<Plan> {
+  const manifests = objects.map((object) => entryOf(object, kube.defaultNamespace));
+  const dependent = manifests.filter((manifest) => isVersioned(manifest) || usesSourceCapacity(manifest));
+  const wanted = new Set(dependent.map(({ key }) => key));
+  const lists = new Map(dependent.map((manifest) => [keyOf(manifest.type, manifest.namespace, ""), manifest]));
+  const live: Subject[] = [];
+  await concurrently([...lists.values()], async ({ type, namespace }) => {
+    const resource = await kube.discovery.resourceOfType(type);
+    const keep = (object: KubeObject): void => {
+      const subject = entryOf(object, namespace);
+      if (wanted.has(subject.key) || wanted.has(stampOf(subject)?.series ?? "")) live.push(subject);
+    };
+    if (resource) await kube.scan(resource, keep, { namespace });
+  });
+  return planBatch(manifests, live);
+}

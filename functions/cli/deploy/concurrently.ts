@@ -1,0 +1,17 @@
+const REQUESTS_IN_FLIGHT = 8;
+
+/** Maps in order, a few items at a time. After a failure it starts no more. */
+export async function concurrently<Item, Result>(
+  items: readonly Item[],
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const queue = (function* () {
+    yield* items.entries();
+  })();
+  const worker = async (): Promise<void> => {
+    for (const [index, item] of queue) results[index] = await work(item);
+  };
+  await Promise.all(Array.from({ length: REQUESTS_IN_FLIGHT }, worker));
+  return results;
+}

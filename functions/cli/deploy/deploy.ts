@@ -1,0 +1,95 @@
+import { InputError } from "../../../shared/errors.ts";
+import { describeRef, type KubeObject } from "../../../shared/kubernetes/object.ts";
+import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import { CRD } from "../../../shared/kubernetes/types.ts";
+import type { Workload } from "../../../shared/kubernetes/workloads.ts";
+import { entryOf, refOf, type Subject } from "../../../shared/snapshot/entry.ts";
+import type { KubeClient } from "../../forwarder/kube/client.ts";
+import { hasStatus } from "../../forwarder/kube/errors.ts";
+import { counted, painterFor, safeText, warn } from "../terminal.ts";
+import { applyObject, type Definition, untilServed } from "./apply.ts";
+import { diffOf } from "./diff.ts";
+import { type Change, failureOf } from "./preview.ts";
+import { duePrunes } from "./prune.ts";
+import { withoutRecords } from "./submission.ts";
+import { waitUntilStable } from "./wait.ts";
+
+function report(object: KubeObject, outcome: string): void {
+  const { kind, metadata } = object;
+  const name = metadata.name ?? metadata.generateName ?? "";
+  process.stdout.write(`${safeText(`${describeRef({ kind, namespace: metadata.namespace, name })} ${outcome}`)}\n`);
+}
+
+function outcomeOf({ step: { capacityFrom }, live }: Change, stored: KubeObject): string {
+  const outcome = !live
+    ? "created"
+    : sameJson(withoutRecords(live), withoutRecords(stored))
+      ? "unchanged"
+      : "configured";
+  if (!capacityFrom) return outcome;
+  return `${outcome}, keeping the ${counted((stored as Workload).spec?.replicas ?? 0, "replica")} of ${capacityFrom.name}`;
+}
+
+async function applyChange(kube: KubeClient, change: Change): Promise<KubeObject> {
+  const { step, submission, live } = change;
+  try {
+    const stored = await applyObject(kube, submission, live);
+    if (step.output.type === CRD) await untilServed(kube, stored as Definition);
+    report(stored, outcomeOf(change, stored));
+    return stored;
+  } catch (error) {
+    throw new InputError(`${failureOf(step, submission, error)}; nothing after it was applied, and nothing was pruned`);
+  }
+}
+
+async function prune(kube: KubeClient, version: Subject): Promise<void> {
+  try {
+    if (await kube.delete(refOf(version), { uid: version.object.metadata.uid })) report(version.object, "pruned");
+  } catch (error) {
+    if (!hasStatus(error, 409)) throw error;
+    report(version.object, "kept: it was replaced during the deploy");
+  }
+}
+
+/** Applies in order, waits, and then prunes. False if the workloads did not become stable. */
+export async function deploy(
+  kube: KubeClient,
+  changes: readonly Change[],
+  surplus: readonly Subject[],
+  timeoutMs: number,
+): Promise<boolean> {
+  const applied: KubeObject[] = [];
+  for (const change of changes) applied.push(await applyChange(kube, change));
+  const failure = await waitUntilStable(kube, applied, timeoutMs);
+  if (failure) {
+    warn(`${failure}; nothing was pruned`);
+    return false;
+  }
+  // What uses a version is judged now, not when the plan was made.
+  const due = await duePrunes(kube, surplus, (live) => [...applied.map((object) => entryOf(object)), ...live]);
+  // The reverse of the deploy order, so that a workload goes before its configuration.
+  for (const version of due.toReversed()) await prune(kube, version);
+  return true;
+}
+
+export async function showDryRun(
+  kube: KubeClient,
+  changes: readonly Change[],
+  surplus: readonly Subject[],
+): Promise<void> {
+  const paint = painterFor();
+  for (const change of changes) {
+    const { step, submission, live, result } = change;
+    const unchecked = result ? "" : "; not checked, since it needs earlier objects of the batch";
+    report(submission, `${outcomeOf(change, result ?? submission)} (dry run${unchecked})`);
+    // A new version says most beside the one that it follows.
+    process.stdout.write(diffOf(live ?? step.latest?.object, result ?? submission, paint));
+  }
+  const planned = new Map(changes.map(({ step: { output } }) => [output.key, output]));
+  const afterwards = (live: Subject[]): Subject[] => [
+    ...planned.values(),
+    ...live.filter(({ key }) => !planned.has(key)),
+  ];
+  for (const { object } of (await duePrunes(kube, surplus, afterwards)).toReversed())
+    report(object, "pruned (dry run)");
+}

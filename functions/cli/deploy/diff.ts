@@ -1,0 +1,49 @@
+import { structuredPatch } from "diff";
+import { compareText, describeRef, isMap, type KubeObject } from "../../../shared/kubernetes/object.ts";
+import { SECRET, typeOf } from "../../../shared/kubernetes/types.ts";
+import { toYaml } from "../../../shared/manifests/write.ts";
+import { entryOf, refOf } from "../../../shared/snapshot/entry.ts";
+import { type Paint, safeText } from "../terminal.ts";
+import { maskSecret } from "./secrets.ts";
+import { withoutRecords } from "./submission.ts";
+
+/** Finding the shortest diff takes time by the square of its length. A longer one is shown as a replacement. */
+const LONGEST_SEARCH = 2000;
+
+function sorted(value: unknown): unknown {
+  if (!isMap(value)) return Array.isArray(value) ? value.map(sorted) : value;
+  const keys = Object.keys(value).sort(compareText);
+  return Object.fromEntries(keys.map((key) => [key, sorted(value[key])]));
+}
+
+function textOf(object: KubeObject | undefined, other: KubeObject | undefined, side: "before" | "after"): string {
+  if (!object) return "";
+  return toYaml(sorted(withoutRecords(typeOf(object) === SECRET ? maskSecret(object, other, side) : object)));
+}
+
+function hunksOf(before: string, after: string): string[] {
+  const patch = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: LONGEST_SEARCH });
+  const marked = (mark: string, text: string): string[] =>
+    text
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => mark + line);
+  if (!patch) return [...marked("-", before), ...marked("+", after)];
+  return patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    ...lines,
+  ]);
+}
+
+/** A unified diff of two states of an object, with Secret values masked. Empty if they are the same. */
+export function diffOf(before: KubeObject | undefined, after: KubeObject, paint: Paint): string {
+  const lines = hunksOf(textOf(before, after, "before"), textOf(after, before, "after"));
+  if (lines.length === 0) return "";
+  const [from, to] = [before, after].map((object) => (object ? describeRef(refOf(entryOf(object))) : "(absent)"));
+  const colours = { "+": "green", "-": "red", "@": "cyan" } as const;
+  const painted = [`--- ${from}`, `+++ ${to}`, ...lines].map((line) => {
+    const colour = colours[line.charAt(0) as keyof typeof colours];
+    return colour ? paint(colour, safeText(line)) : safeText(line);
+  });
+  return `${painted.join("\n")}\n`;
+}

@@ -1,0 +1,66 @@
+import { type KubeObject, type ManagedFieldsEntry, ownValue } from "../../../shared/kubernetes/object.ts";
+import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import { FIELD_MANAGER } from "../../forwarder/kube/client.ts";
+
+/** A tree from `managedFields`: `f:name` is a field, `k:{…}` a list item by its key, and `.` the node itself. */
+export type FieldSet = { [step: string]: FieldSet | undefined };
+
+/** These held a whole manifest, so what they set and the new manifest lacks has been dropped from it. */
+const EARLIER_APPLIERS = ["kubectl-client-side-apply", "kubectl-last-applied", "kubectl"];
+const CREATORS = ["kubectl-create", "kubectl-replace"];
+/** Tools that manage objects without server-side apply. */
+const UPDATING_TOOLS = ["helm", "argocd-controller", "argocd-application-controller", "HashiCorp"];
+
+export const fieldsOf = (entry: ManagedFieldsEntry): FieldSet => (entry.fieldsV1 ?? {}) as FieldSet;
+export const isOurs = (entry: ManagedFieldsEntry): boolean =>
+  entry.manager === FIELD_MANAGER && entry.operation === "Apply" && !entry.subresource;
+const isKubectl = (entry: ManagedFieldsEntry): boolean => entry.manager?.startsWith("kubectl") === true;
+
+export function union(a: FieldSet, b: FieldSet): FieldSet {
+  const both = { ...a };
+  for (const [step, inner = {}] of Object.entries(b)) both[step] = union(ownValue(a, step) ?? {}, inner);
+  return both;
+}
+
+function difference(a: FieldSet, b: FieldSet): FieldSet {
+  const rest: FieldSet = {};
+  for (const [step, inner = {}] of Object.entries(a)) {
+    const shared = ownValue(b, step);
+    const left = shared ? difference(inner, shared) : inner;
+    if (!shared || Object.keys(left).length > 0) rest[step] = left;
+  }
+  return rest;
+}
+
+/** The tools that would put their own values back. Edits by people and controllers give way, as they do to kubectl. */
+export function rivalsOn(live: KubeObject | undefined): string[] {
+  return (live?.metadata.managedFields ?? [])
+    .filter((entry) => !entry.subresource && !isOurs(entry) && !isKubectl(entry))
+    .filter(({ operation, manager = "" }) => operation === "Apply" || UPDATING_TOOLS.includes(manager))
+    .map(({ manager = "" }) => manager);
+}
+
+/**
+ * The `managedFields` under which an apply removes what the manifest has dropped, or undefined if it already does.
+ * The API server keeps a dropped field while any other manager has a share in it, so kubectl's shares become ours.
+ */
+export function takenOver(live: KubeObject): ManagedFieldsEntry[] | undefined {
+  const entries = live.metadata.managedFields ?? [];
+  const inherited = entries.filter(
+    (entry) => isOurs(entry) || (!entry.subresource && EARLIER_APPLIERS.includes(entry.manager ?? "")),
+  );
+  // Paths mean something only within one API version.
+  const first = inherited.find(isOurs) ?? inherited[0];
+  if (!first) return undefined;
+  const comparable = (entry: ManagedFieldsEntry): boolean => entry.apiVersion === first.apiVersion;
+  const ours = inherited.filter(comparable).map(fieldsOf).reduce(union);
+  const result = entries.flatMap((entry): ManagedFieldsEntry[] => {
+    if (entry === first) return [{ ...entry, manager: FIELD_MANAGER, operation: "Apply", fieldsV1: ours }];
+    if (!comparable(entry) || entry.subresource || !isKubectl(entry)) return [entry];
+    const rest = difference(fieldsOf(entry), ours);
+    // A creator also owns the server's defaults, which would keep half of a dropped probe. Unowned fields stay as they are.
+    if (CREATORS.includes(entry.manager ?? "") && ours["f:spec"]) delete rest["f:spec"];
+    return Object.keys(rest).length > 0 ? [{ ...entry, fieldsV1: rest }] : [];
+  });
+  return sameJson(result, entries) ? undefined : result;
+}

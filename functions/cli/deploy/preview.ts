@@ -1,0 +1,98 @@
+import { InputError } from "../../../shared/errors.ts";
+import type { Step } from "../../../shared/generators/versioning/plan.ts";
+import { describeRef, type KubeObject } from "../../../shared/kubernetes/object.ts";
+import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import { CRD, NAMESPACE, POD, SECRET, typeInGroup } from "../../../shared/kubernetes/types.ts";
+import { refOf } from "../../../shared/snapshot/entry.ts";
+import type { KubeClient } from "../../forwarder/kube/client.ts";
+import { hasStatus } from "../../forwarder/kube/errors.ts";
+import { safeText } from "../terminal.ts";
+import { type Definition, dryRunObject } from "./apply.ts";
+import { concurrently } from "./concurrently.ts";
+import { rivalsOn } from "./field-ownership.ts";
+import { withoutSecretValues } from "./secrets.ts";
+import { submissionOf } from "./submission.ts";
+
+export interface Change {
+  step: Step;
+  submission: KubeObject;
+  live?: KubeObject;
+  /** What the API server would store. Absent where it cannot tell until earlier objects of the batch exist. */
+  result?: KubeObject;
+}
+
+/** The API server looks up what these name (an account, a role) before it admits them. */
+const DEPENDENT_TYPES = [POD, "RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io"];
+
+/** A failure's message, with the object that it is about and with no Secret value. */
+export function failureOf({ output }: Step, submission: KubeObject | undefined, error: unknown): string {
+  if (!(error instanceof InputError)) throw error;
+  const message = output.type === SECRET && submission ? withoutSecretValues(error.message, submission) : error.message;
+  return safeText(`${describeRef(refOf(output))}: ${message}`);
+}
+
+/** Overlapping folders often repeat a Namespace. Two that differ would undo each other. */
+function withoutRepeats(steps: readonly Step[]): Step[] {
+  const first = new Map<string, KubeObject>();
+  return steps.filter(({ output }) => {
+    const earlier = output.object.metadata.name ? first.get(output.key) : undefined;
+    if (earlier && !sameJson(earlier, output.object)) {
+      throw new InputError(`${describeRef(refOf(output))} is in the batch twice, with different content`);
+    }
+    first.set(output.key, output.object);
+    return !earlier;
+  });
+}
+
+async function refuseConflicts(kube: KubeClient, { submission, live }: Change): Promise<void> {
+  const rivals = rivalsOn(live);
+  if (rivals.length === 0) return;
+  await kube.apply(submission, { dryRun: true }).catch((error: unknown) => {
+    // Any other fault shows again in the dry run that follows.
+    if (!hasStatus(error, 409) || !rivals.some((rival) => error.message.includes(`with "${rival}"`))) return;
+    const conflicts = error.message.replace(/\s*\n/g, " ");
+    throw new InputError(`${conflicts}; change it through that tool, or pass --force-conflicts`);
+  });
+}
+
+/** Whether a refusal may be due only to an earlier object of the batch not having been applied. */
+function excusesIn(steps: readonly Step[]): (step: Step, error: unknown) => boolean {
+  const namespaces = new Set<string>();
+  const definedTypes = new Set<string>();
+  for (const { output } of steps) {
+    if (output.type === NAMESPACE) namespaces.add(output.name);
+    const spec = output.type === CRD ? (output.object as Definition).spec : undefined;
+    if (spec) definedTypes.add(typeInGroup(spec.group, spec.names?.kind));
+  }
+  return ({ output: { type, namespace } }, error) =>
+    definedTypes.has(type) ||
+    (hasStatus(error, 404) && namespaces.has(namespace) && error.message.startsWith("namespaces ")) ||
+    (hasStatus(error, 403, 404) && DEPENDENT_TYPES.includes(type) && error.message.includes("not found"));
+}
+
+/** Has the API server check every object before any is written. One `InputError` names each that it refuses. */
+export async function previewBatch(kube: KubeClient, steps: readonly Step[], force: boolean): Promise<Change[]> {
+  const isExcused = excusesIn(steps);
+  const outcomes = await concurrently(withoutRepeats(steps), async (step): Promise<Change | string> => {
+    let submission: KubeObject | undefined;
+    try {
+      submission = submissionOf(step);
+      const live = submission.metadata.name ? await kube.get(refOf(step.output)) : undefined;
+      if (live && step.version === "new") {
+        throw new InputError("an object that is not this version already has the name; rename or delete it");
+      }
+      const change: Change = { step, submission, live };
+      if (!force) await refuseConflicts(kube, change);
+      change.result = await dryRunObject(kube, submission, live).catch((error: unknown) =>
+        isExcused(step, error) ? undefined : Promise.reject(error),
+      );
+      return change;
+    } catch (error) {
+      if (hasStatus(error, 0, 401)) throw error;
+      return failureOf(step, submission, error);
+    }
+  });
+  const failures = outcomes.filter((outcome) => typeof outcome === "string");
+  if (failures.length > 0) throw new InputError(`nothing was applied:\n  ${failures.join("\n  ")}`);
+  return outcomes as Change[];
+}

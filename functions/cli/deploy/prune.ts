@@ -1,0 +1,73 @@
+import { dueForDeletion } from "../../../shared/generators/versioning/clean-up.ts";
+import { isBuiltIn } from "../../../shared/generators/versioning/kinds.ts";
+import { HPA, INGRESS, SERVICE_ACCOUNT, typeInGroup } from "../../../shared/kubernetes/types.ts";
+import { WORKLOADS } from "../../../shared/kubernetes/workloads.ts";
+import { entryOf, type Subject } from "../../../shared/snapshot/entry.ts";
+import type { KubeClient } from "../../forwarder/kube/client.ts";
+import { hasStatus } from "../../forwarder/kube/errors.ts";
+import { warn } from "../terminal.ts";
+import { concurrently } from "./concurrently.ts";
+
+const KNOWN_USERS: readonly string[] = [...WORKLOADS, HPA, INGRESS, SERVICE_ACCOUNT];
+
+interface Groups {
+  groups: { name: string; versions: { groupVersion: string }[] }[];
+}
+
+interface Resources {
+  resources: { name: string; kind: string; namespaced: boolean; verbs: string[] }[];
+}
+
+/** Any custom kind may have a pod template. An aggregated API that is down, or closed to us, is passed over. */
+async function customTypes(kube: KubeClient): Promise<string[]> {
+  const { groups } = await kube.request<Groups>("GET", "/apis");
+  const custom = groups.filter(({ name }) => !isBuiltIn(typeInGroup(name, "")));
+  const found = await concurrently(
+    custom.flatMap(({ name, versions }) => versions.map(({ groupVersion }) => ({ group: name, groupVersion }))),
+    async ({ group, groupVersion }) => {
+      const answer = await kube.request<Resources>("GET", `/apis/${groupVersion}`).catch((error: unknown) => {
+        if (!hasStatus(error, 403, 404, 503)) throw error;
+      });
+      return (answer?.resources ?? [])
+        .filter(({ namespaced, verbs }) => namespaced && verbs.includes("list"))
+        .map(({ kind }) => typeInGroup(group, kind));
+    },
+  );
+  return found.flat();
+}
+
+/** Whatever could refer to a version in the namespace, or undefined if some of it cannot be seen. */
+async function usersIn(kube: KubeClient, namespace: string, types: readonly string[]): Promise<Subject[] | undefined> {
+  const unseen: string[] = [];
+  const lists = await concurrently(types, (type) =>
+    kube.list(type, { namespace }).catch((error: unknown) => {
+      if (!hasStatus(error, 403, 503)) throw error;
+      // Few accounts may list every custom kind, and what such an object runs is among the Pods.
+      if (KNOWN_USERS.includes(type)) unseen.push(type);
+      return [];
+    }),
+  );
+  if (unseen.length === 0) return lists.flat().map((object) => entryOf(object));
+  warn(
+    `keeping the old versions in ${namespace}: cannot list ${unseen.sort().join(", ")} to see whether they are in use`,
+  );
+  return undefined;
+}
+
+/** The surplus versions that nothing uses. `withPlanned` adds objects that have not been applied yet to the live ones. */
+export async function duePrunes(
+  kube: KubeClient,
+  surplus: readonly Subject[],
+  withPlanned: (live: Subject[]) => Subject[] = (live) => live,
+): Promise<Subject[]> {
+  if (surplus.length === 0) return [];
+  const types = [...new Set([...KNOWN_USERS, ...(await customTypes(kube))])];
+  const seen = new Map<string, Subject[]>();
+  for (const namespace of new Set(surplus.map((version) => version.namespace))) {
+    // References never leave a namespace, so none leads to the cluster scope.
+    const users = namespace === "" ? [] : await usersIn(kube, namespace, types);
+    if (users) seen.set(namespace, users);
+  }
+  const judged = surplus.filter(({ namespace }) => seen.has(namespace));
+  return dueForDeletion(judged, withPlanned([...seen.values()].flat()));
+}

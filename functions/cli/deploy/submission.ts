@@ -1,0 +1,32 @@
+import { DATA_TYPES, foldStringData } from "../../../shared/generators/versioning/content.ts";
+import type { Step } from "../../../shared/generators/versioning/plan.ts";
+import { templateMetadataOf } from "../../../shared/generators/versioning/stamps.ts";
+import { type KubeObject, LAST_APPLIED } from "../../../shared/kubernetes/object.ts";
+import { SECRET } from "../../../shared/kubernetes/types.ts";
+import { checkSecretValues } from "./secrets.ts";
+
+const SERVER_METADATA = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
+
+/** An object without what the API server and kubectl record on it, as a manifest exported from a cluster has. */
+export function withoutRecords({ status: _, ...object }: KubeObject): KubeObject {
+  const { [LAST_APPLIED]: _applied, ...annotations } = object.metadata.annotations ?? {};
+  const metadata = Object.fromEntries(
+    Object.entries(object.metadata).filter(([key]) => !SERVER_METADATA.includes(key)),
+  );
+  metadata.annotations = Object.keys(annotations).length > 0 ? annotations : undefined;
+  return { ...object, metadata };
+}
+
+/** What is sent to the API server for a planned object. */
+export function submissionOf({ output, version }: Step): KubeObject {
+  const { type, namespace } = output;
+  if (type === SECRET) checkSecretValues(output.object);
+  // The server records ownership of `stringData` but stores `data`, so a key dropped from the first would stay.
+  const object = withoutRecords(type === SECRET ? foldStringData(output.object) : output.object);
+  object.metadata.namespace = namespace || undefined;
+  // A later plan tells by this whether it can reuse the version. Data is compared live, which keeps Secrets out of metadata.
+  if (version && !DATA_TYPES.includes(type) && !templateMetadataOf(object)) {
+    object.metadata.annotations = { ...object.metadata.annotations, [LAST_APPLIED]: JSON.stringify(output.object) };
+  }
+  return object;
+}
