@@ -1,44 +1,105 @@
 import { type KubeObject, ownValue } from "../../kubernetes/object.ts";
-import { DEPLOYMENT, HPA, keyOf, SCALED_OBJECT, typeOf } from "../../kubernetes/types.ts";
+import { HPA, keyOf, SCALED_OBJECT, typeOf } from "../../kubernetes/types.ts";
 import { REPLICATED_WORKLOADS, WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
-import { lacking } from "../derived.ts";
+import { derive, through } from "../derived.ts";
 import { defineFact, type Entry } from "../entry.ts";
-import type { Follower } from "../graph.ts";
+import { type Follower, perList, type Relation } from "../graph.ts";
 import { reference } from "../links.ts";
 import { NOTHING } from "../snapshot.ts";
 import { controller } from "./ownership.ts";
 
 export const SCALERS: readonly string[] = [HPA, SCALED_OBJECT];
 
+export interface TargetReference {
+  apiVersion?: string;
+  kind?: string;
+  name?: string;
+}
+
 /** The fields that every version of an HPA, and a ScaledObject, has for its target and range. */
 export type Scaler = KubeObject<{
-  scaleTargetRef?: { apiVersion?: string; kind?: string; name?: string };
+  scaleTargetRef?: TargetReference;
   minReplicas?: number;
   maxReplicas?: number;
   minReplicaCount?: number;
   maxReplicaCount?: number;
   idleReplicaCount?: number;
+  advanced?: { horizontalPodAutoscalerConfig?: { name?: string } };
+  triggers?: { type?: string; metricType?: string; metadata?: { type?: string; containerName?: string } }[];
 }>;
 
-/** The key of a scaler's target, as a list of one, or of none if it names nothing. */
-export const scaleTargetKeys = defineFact(SCALERS, ({ spec }: Scaler, { type, namespace }): readonly string[] => {
-  const { apiVersion, kind, name } = spec?.scaleTargetRef ?? {};
-  if (!name || (!kind && type === HPA)) return NOTHING;
-  const builtIn = kind ? WORKLOADS.find((workload) => workload === kind || workload === `${kind}.apps`) : DEPLOYMENT;
-  const target = apiVersion && kind ? typeOf({ apiVersion: String(apiVersion), kind }) : (builtIn ?? `${kind}`);
-  return [keyOf(target, namespace, name)];
-});
+/** The key of the object that a reference names, as a list of one, or of none if it names nothing. */
+export function targetKeys(target: TargetReference | undefined, { type, namespace }: Entry): readonly string[] {
+  const { apiVersion, kind, name } = target ?? {};
+  const named = kind || (type === SCALED_OBJECT ? "Deployment" : undefined);
+  if (typeof name !== "string" || name === "" || typeof named !== "string") return NOTHING;
+  const targetType = apiVersion
+    ? typeOf({ apiVersion: String(apiVersion), kind: named })
+    : (WORKLOADS.find((workload) => workload === `${named}.apps`) ?? named);
+  return [keyOf(targetType, namespace, name)];
+}
+
+export const scaleTargetKeys = defineFact(SCALERS, ({ spec }: Scaler, entry) =>
+  targetKeys(spec?.scaleTargetRef, entry),
+);
 
 export const scaleTarget = reference({ id: "scales", sources: SCALERS, targets: "any", keys: scaleTargetKeys });
 
-/** From an object to what scales it. KEDA's own HPA is the same scaler as its ScaledObject. */
-export const scalers = lacking(scaleTarget.inverse, controller);
+const TRANSFER_HPA = "scaledobject.keda.sh/transfer-hpa-ownership";
 
-export const scalerRange = defineFact(SCALERS, ({ spec, metadata }: Scaler, { type }) => {
-  if (type === HPA) return { min: spec?.minReplicas ?? 1, max: spec?.maxReplicas ?? spec?.minReplicas ?? 1 };
-  const pinned = Number.parseInt(ownValue(metadata.annotations, "autoscaling.keda.sh/paused-replicas") ?? "", 10);
-  if (pinned >= 0) return { min: pinned, max: pinned };
-  return { min: spec?.minReplicaCount ?? 0, max: spec?.maxReplicaCount ?? 100 };
+/** The key of the HPA that a ScaledObject makes or adopts, known even where no owner reference says so. */
+const kedaHpaKey = defineFact([SCALED_OBJECT], ({ spec, metadata }: Scaler, { namespace, name }) => {
+  const adopts = String(ownValue(metadata.annotations, TRANSFER_HPA)) === "true";
+  const adopted = adopts && spec?.advanced?.horizontalPodAutoscalerConfig?.name;
+  return keyOf(HPA, namespace, adopted || `keda-hpa-${name}`);
+});
+
+/** The scalers among a relation's results, each once: KEDA's own HPA is the same scaler as its ScaledObject. */
+export function scalersAmong(relation: Relation): Relation {
+  const distinct = perList((found, graph): readonly Entry[] => {
+    // A ScaledObject and its HPA have one target, so neither comes alone.
+    if (found.length === 0 || (found.length === 1 && SCALERS.includes((found[0] as Entry).type))) return found;
+    const kedas = new Set(found.filter(({ type }) => type === SCALED_OBJECT).map(kedaHpaKey));
+    return found.filter(
+      (entry) => SCALERS.includes(entry.type) && !kedas.has(entry.key) && graph.follow(controller, entry).length === 0,
+    );
+  });
+  return derive({
+    from: [relation],
+    consults: [through(relation, controller)],
+    find: (graph, from) => distinct(graph.follow(relation, from), graph),
+  });
+}
+
+/** From an object to what scales it. */
+export const scalers = scalersAmong(scaleTarget.inverse);
+
+export const KEDA_PAUSED = "autoscaling.keda.sh/paused";
+export const KEDA_PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas";
+
+export interface ScalerRange {
+  min: number;
+  max: number;
+  /** The annotation that pauses a ScaledObject. */
+  pausedBy?: string;
+  reachesZero: boolean;
+}
+
+export const scalerRange = defineFact(SCALERS, ({ spec, metadata }: Scaler, { type }): ScalerRange => {
+  if (type === HPA) {
+    const min = spec?.minReplicas ?? 1;
+    return { min, max: spec?.maxReplicas ?? min, reachesZero: min === 0 };
+  }
+  const pinned = Number.parseInt(ownValue(metadata.annotations, KEDA_PAUSED_REPLICAS) ?? "", 10);
+  if (pinned >= 0) return { min: pinned, max: pinned, pausedBy: KEDA_PAUSED_REPLICAS, reachesZero: pinned === 0 };
+  const min = spec?.minReplicaCount ?? 0;
+  const paused = /^(?:1|t|true)$/i.test(ownValue(metadata.annotations, KEDA_PAUSED) ?? "");
+  return {
+    min,
+    max: spec?.maxReplicaCount ?? 100,
+    pausedBy: paused ? KEDA_PAUSED : undefined,
+    reachesZero: min === 0 || spec?.idleReplicaCount === 0,
+  };
 });
 
 /** `spec.replicas` and the first ordinal, as written. */
@@ -56,31 +117,55 @@ export interface ReplicaRange {
 
 const PARKED: ReplicaRange = { floor: 0, ceiling: 0 };
 
+/** A view, as far as replica counts need one. */
+export type CountingView = Follower & { isComplete(type: string, namespace: string): boolean };
+
+const combinedRange = perList((found): { min: number; max: number; wakes: boolean } | undefined => {
+  const combined = { min: Number.POSITIVE_INFINITY, max: 0, wakes: false };
+  for (const scaler of found) {
+    const { min, max, pausedBy } = scalerRange(scaler);
+    if (!Number.isInteger(min) || !Number.isInteger(max)) return undefined;
+    combined.min = Math.min(combined.min, min);
+    combined.max = Math.max(combined.max, max);
+    // An HPA leaves a workload at zero alone, unless its own minimum is zero. KEDA wakes it unless paused.
+    combined.wakes ||= scaler.type === HPA ? min === 0 : pausedBy !== KEDA_PAUSED;
+  }
+  return combined;
+});
+
+/** A workload's range if every scaler is in view. Follows `scalers`. */
+export function rangeInView(graph: Follower, workload: Entry): ReplicaRange | undefined {
+  if (!REPLICATED_WORKLOADS.includes(workload.type)) return undefined;
+  const { replicas } = statedReplicas(workload);
+  const found = graph.follow(scalers, workload);
+  if (found.length === 0) {
+    const count = replicas ?? 1;
+    return Number.isInteger(count) && count >= 0 ? { floor: count, ceiling: count } : undefined;
+  }
+  const range = combinedRange(found, graph);
+  if (!range) return undefined;
+  if (range.max === 0 || (replicas === 0 && !range.wakes)) return PARKED;
+  const floor = Math.max(1, range.min);
+  return { floor, ceiling: Math.max(floor, range.max), scaler: found[0] };
+}
+
 /**
  * How many pods a workload can have. Follows `scalers`. Undefined for a kind with no replica count or a count of the
  * wrong type, and `"unknown"` if the count is left to a scaler that may be out of view.
  */
-export function replicaRange(
-  view: Follower & { isComplete(type: string, namespace: string): boolean },
-  workload: Entry,
-): ReplicaRange | "unknown" | undefined {
-  if (!REPLICATED_WORKLOADS.includes(workload.type)) return undefined;
+export function replicaRange(view: CountingView, workload: Entry): ReplicaRange | "unknown" | undefined {
+  const range = rangeInView(view, workload);
+  const defaulted = range && range !== PARKED && !range.scaler && statedReplicas(workload).replicas === undefined;
+  return defaulted && !view.isComplete(HPA, workload.namespace) ? "unknown" : range;
+}
+
+/** Follows `scalers`. */
+export function isParked(graph: Follower, workload: Entry): boolean {
+  return rangeInView(graph, workload)?.ceiling === 0;
+}
+
+/** The count that a workload runs at now, or will when its manifest is applied. */
+export function presentCount(workload: Entry, { floor, ceiling }: ReplicaRange): number {
   const { replicas } = statedReplicas(workload);
-  const found = view.follow(scalers, workload);
-  const [scaler] = found;
-  if (!scaler) {
-    if (replicas === undefined && !view.isComplete(HPA, workload.namespace)) return "unknown";
-    const count = replicas ?? 1;
-    return Number.isInteger(count) && count >= 0 ? { floor: count, ceiling: count } : undefined;
-  }
-  let [min, max] = [Number.POSITIVE_INFINITY, 0];
-  for (const range of found.map(scalerRange)) {
-    if (!Number.isInteger(range.min) || !Number.isInteger(range.max)) return undefined;
-    [min, max] = [Math.min(min, range.min), Math.max(max, range.max)];
-  }
-  // An HPA leaves a workload at zero alone, unless its own minimum is zero. KEDA wakes it.
-  const asleep = replicas === 0 && min > 0 && found.every(({ type }) => type === HPA);
-  if (asleep || max === 0) return PARKED;
-  const floor = Math.max(1, min);
-  return { floor, ceiling: Math.max(floor, max), scaler };
+  return Number.isInteger(replicas) ? Math.min(Math.max(floor, replicas as number), ceiling) : floor;
 }

@@ -1,0 +1,47 @@
+import { defineRule } from "../../engine/rule.ts";
+import { formatTime } from "../../kubernetes/time.ts";
+import { SCALERS, type Scaler, scalerRange } from "../../snapshot/relations/scaling.ts";
+import { ownHpa, scalerStatus } from "../../snapshot/relations/scaling-status.ts";
+import { counted } from "../../wording.ts";
+import { anHpaReporting, minutesPastEleven } from "./example-objects.ts";
+import { maximumPath } from "./scaler.ts";
+
+const PATIENCE_MS = 15 * 60_000;
+
+export const hpaAtMax = defineRule<Scaler>({
+  id: "hpa-at-max",
+  severity: "medium",
+  live: true,
+  subjects: SCALERS,
+  follows: [ownHpa],
+  summary: "A scaler has wanted more than its maximum for fifteen minutes.",
+  why: "The pods run above their target load, with nothing in reserve for a further rise or a lost node.",
+  remedy: "Raise the maximum, or find what drives the load.",
+  examples: () => {
+    const capped = { type: "ScalingLimited", status: "True", reason: "TooManyReplicas" };
+    const content = { type: "ScalingLimited", status: "False", reason: "DesiredWithinRange" };
+    const setting = minutesPastEleven(15);
+    return {
+      bad: [{ title: "capped for fifteen minutes", objects: [anHpaReporting(capped)], setting }],
+      good: [
+        { title: "a short peak", objects: [anHpaReporting(capped)], setting: minutesPastEleven(14) },
+        { title: "it wants no more", objects: [anHpaReporting(content)], setting },
+        { title: "the range is fixed", objects: [anHpaReporting(capped, { minReplicas: 10 })], setting },
+      ],
+    };
+  },
+  check(scaler, view) {
+    const { capped, failing } = scalerStatus(view, scaler);
+    const { min, max, pausedBy } = scalerRange(scaler);
+    // A failing HPA computes nothing, and leaves its last `ScalingLimited` standing.
+    if (!capped || failing || min === max || pausedBy) return undefined;
+    const recheckAt = capped.since + PATIENCE_MS;
+    if (view.now < recheckAt) return { recheckAt };
+    const since = formatTime(capped.since);
+    return {
+      path: maximumPath(scaler),
+      message: `It has wanted more than its maximum of ${counted(max, "pod")} since ${since}.`,
+      details: { max, since },
+    };
+  },
+});

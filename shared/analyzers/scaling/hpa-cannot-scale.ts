@@ -1,0 +1,63 @@
+import { defineRule } from "../../engine/rule.ts";
+import { formatTime } from "../../kubernetes/time.ts";
+import { REPLICATED_WORKLOADS } from "../../kubernetes/workloads.ts";
+import type { Entry } from "../../snapshot/entry.ts";
+import { SCALERS, type Scaler, scaleTarget, statedReplicas } from "../../snapshot/relations/scaling.ts";
+import { ownHpa, scalerStatus } from "../../snapshot/relations/scaling-status.ts";
+import { aDeployment, aDeploymentRunning } from "../example-objects.ts";
+import { anHpaReporting, minutesPastEleven } from "./example-objects.ts";
+import { hpaMissingRequests } from "./hpa-missing-requests.ts";
+import { hpaMultipleForTarget } from "./hpa-multiple-for-target.ts";
+import { hpaTargetMissing } from "./hpa-target-missing.ts";
+import { describeTarget } from "./scaler.ts";
+
+const PATIENCE_MS = 5 * 60_000;
+const KNOWN_CAUSES = [hpaTargetMissing, hpaMissingRequests, hpaMultipleForTarget];
+
+function isAtZero(target: Entry): boolean {
+  return REPLICATED_WORKLOADS.includes(target.type) && statedReplicas(target).replicas === 0;
+}
+
+export const hpaCannotScale = defineRule<Scaler>({
+  id: "hpa-cannot-scale",
+  severity: "high",
+  live: true,
+  subjects: SCALERS,
+  follows: [ownHpa, scaleTarget, ...KNOWN_CAUSES.flatMap(({ follows = [] }) => follows)],
+  summary: "A scaler has been unable to scale for five minutes.",
+  why: "The workload stays at its present size whatever the load, and nothing else reports it.",
+  remedy:
+    "Read the condition's message with kubectl describe hpa. Most often a metrics API is down or lacks the metric.",
+  examples: () => {
+    const failing = anHpaReporting({ type: "ScalingActive", status: "False", reason: "FailedGetResourceMetric" });
+    const target = aDeploymentRunning({ resources: { requests: { cpu: "250m" } } });
+    const disabled = anHpaReporting({ type: "ScalingActive", status: "False", reason: "ScalingDisabled" });
+    return {
+      bad: [{ title: "no metrics for five minutes", objects: [failing, target], setting: minutesPastEleven(5) }],
+      good: [
+        { title: "no metrics for four minutes", objects: [failing, target], setting: minutesPastEleven(4) },
+        {
+          title: "the target is at zero",
+          objects: [disabled, aDeployment({ replicas: 0 })],
+          setting: minutesPastEleven(30),
+        },
+        { title: "hpa-target-missing gives the cause", objects: [failing], setting: minutesPastEleven(30) },
+      ],
+    };
+  },
+  check(scaler, view) {
+    const { failing } = scalerStatus(view, scaler);
+    if (!failing || failing.reason === "ScalingDisabled") return undefined;
+    if (view.follow(scaleTarget, scaler).some(isAtZero)) return undefined;
+    if (KNOWN_CAUSES.some((rule) => "message" in (rule.check(scaler, view) ?? {}))) return undefined;
+    const recheckAt = failing.since + PATIENCE_MS;
+    if (view.now < recheckAt) return { recheckAt };
+    const { type, reason } = failing;
+    const since = formatTime(failing.since);
+    return {
+      path: "/status/conditions",
+      message: `${type} has been false since ${since}${reason && ` (${reason})`}, so ${describeTarget(scaler)} is not being scaled.`,
+      details: { condition: type, reason, since },
+    };
+  },
+});

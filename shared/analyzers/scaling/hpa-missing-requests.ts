@@ -1,0 +1,100 @@
+import { defineRule, unlessComplete } from "../../engine/rule.ts";
+import { isMap } from "../../kubernetes/object.ts";
+import type { Resources } from "../../kubernetes/pod-spec.ts";
+import {
+  containerQuantity,
+  runningContainers,
+  type SizedContainer,
+  type SizedPod,
+  statedQuantity,
+} from "../../kubernetes/resources.ts";
+import { LIMIT_RANGE } from "../../kubernetes/types.ts";
+import { containerDefaults, limitRanges } from "../../snapshot/relations/resources.ts";
+import { SCALERS, type Scaler } from "../../snapshot/relations/scaling.ts";
+import { inWords } from "../../wording.ts";
+import { aContainer, aDeployment, aDeploymentRunning, anHpa, anObject } from "../example-objects.ts";
+import { aScaledObject, aUtilizationMetric } from "./example-objects.ts";
+import { describeTarget, type ResourceMetric, resourceMetricsOf, scaledPod, targetTemplate } from "./scaler.ts";
+
+function isReadable({ resources }: SizedContainer): boolean {
+  return [resources, resources?.requests, resources?.limits].every((map) => map == null || isMap(map));
+}
+
+function containersLacking(pod: SizedPod, { resource, container }: ResourceMetric, defaults: Resources): string[] {
+  const measured = runningContainers(pod).filter(({ name }) => container === undefined || name === container);
+  const lacking = measured.filter(
+    (one) => containerQuantity(one, "requests", resource, defaults) === undefined && isReadable(one),
+  );
+  if (container === undefined && pod.resources) {
+    const statedForPod = (name: string): boolean => statedQuantity(pod.resources, "requests", name) !== undefined;
+    // Once a pod has any request of its own, the controller takes its total, to which one container's is enough.
+    const takesTotal = statedForPod("cpu") || statedForPod("memory");
+    if (statedForPod(resource) || (takesTotal && lacking.length < measured.length)) return [];
+  }
+  return lacking.map(({ name }) => String(name));
+}
+
+export const hpaMissingRequests = defineRule<Scaler>({
+  id: "hpa-missing-requests",
+  severity: "high",
+  subjects: SCALERS,
+  follows: [targetTemplate, limitRanges],
+  summary: "A scaler targets CPU or memory utilization, and a container has no such request.",
+  why: "Utilization is a share of the request. If one container lacks it, the metric fails for the whole workload.",
+  remedy: "Give every container and sidecar that request, or use a ContainerResource metric on one that has it.",
+  examples: () => {
+    const resources = { requests: { cpu: "250m" } };
+    const proxy = aContainer({ name: "proxy", restartPolicy: "Always" });
+    const limits = [{ type: "Container", defaultRequest: { cpu: "100m" } }];
+    return {
+      bad: [
+        { title: "an HPA with no metrics scales on CPU", objects: [anHpa(), aDeployment()] },
+        {
+          title: "a sidecar lacks the request",
+          objects: [
+            anHpa({ metrics: [aUtilizationMetric("cpu")] }),
+            aDeploymentRunning({ resources }, { initContainers: [proxy] }),
+          ],
+        },
+        {
+          title: "KEDA's memory trigger",
+          objects: [
+            aScaledObject({ triggers: [{ type: "memory", metricType: "Utilization", metadata: { value: "70" } }] }),
+            aDeploymentRunning({ resources }),
+          ],
+        },
+      ],
+      good: [
+        { title: "a limit supplies it", objects: [anHpa(), aDeploymentRunning({ resources: { limits: { cpu: 1 } } })] },
+        {
+          title: "a LimitRange supplies it",
+          objects: [anHpa(), aDeployment(), anObject("v1", "LimitRange", { spec: { limits } })],
+        },
+        {
+          title: "only a plain init container lacks it",
+          objects: [anHpa(), aDeploymentRunning({ resources }, { initContainers: [aContainer({ name: "migrate" })] })],
+        },
+      ],
+    };
+  },
+  check(scaler, view) {
+    const pod = scaledPod(view, scaler);
+    if (!pod) return undefined;
+    for (const metric of resourceMetricsOf(scaler)) {
+      const containers = metric.utilization ? containersLacking(pod, metric, containerDefaults(view, scaler)) : [];
+      if (containers.length === 0) continue;
+      const resource = metric.resource === "cpu" ? "CPU" : metric.resource;
+      const [noun, verb] = containers.length === 1 ? ["container", "has"] : ["containers", "have"];
+      return (
+        unlessComplete(view, [LIMIT_RANGE], scaler.namespace) ?? {
+          path: metric.path,
+          message:
+            `It scales on ${resource} utilization, but ${noun} ${inWords(containers.map((name) => `"${name}"`))} of ` +
+            `${describeTarget(scaler)} ${verb} no ${resource} request, so that metric cannot be computed.`,
+          details: { resource: metric.resource, containers },
+        }
+      );
+    }
+    return undefined;
+  },
+});

@@ -1,0 +1,43 @@
+import { defineRule } from "../../engine/rule.ts";
+import { pointerSegment } from "../../kubernetes/pointer.ts";
+import { HPA } from "../../kubernetes/types.ts";
+import { KEDA_PAUSED, SCALERS, type Scaler, scalerRange } from "../../snapshot/relations/scaling.ts";
+import { anHpa } from "../example-objects.ts";
+import { aScaledObject } from "./example-objects.ts";
+import { maximumPath } from "./scaler.ts";
+
+export const hpaRangeFixed = defineRule<Scaler>({
+  id: "hpa-range-fixed",
+  severity: "low",
+  subjects: SCALERS,
+  summary: "A scaler's minimum equals its maximum, or KEDA is paused.",
+  why: "The workload looks autoscaled, but keeps one size whatever the load.",
+  remedy: "Raise the maximum or end the pause, or replace the scaler with spec.replicas.",
+  examples: () => ({
+    bad: [
+      { title: "minimum equals maximum", objects: [anHpa({ minReplicas: 3, maxReplicas: 3 })] },
+      { title: "KEDA is paused", objects: [aScaledObject({}, { annotations: { [KEDA_PAUSED]: "true" } })] },
+    ],
+    good: [
+      { title: "room to scale", objects: [anHpa({ minReplicas: 2, maxReplicas: 10 })] },
+      { title: "KEDA scales between zero and one", objects: [aScaledObject({ maxReplicaCount: 1 })] },
+    ],
+  }),
+  check(scaler) {
+    const { min, max, pausedBy, reachesZero } = scalerRange(scaler);
+    if (pausedBy) {
+      return {
+        path: `/metadata/annotations/${pointerSegment(pausedBy)}`,
+        message: `The annotation ${pausedBy} pauses KEDA, so the replica count does not follow the load.`,
+      };
+    }
+    // With an idle count, KEDA still moves between zero and its minimum.
+    if (min !== max || !Number.isInteger(max) || (reachesZero && min > 0)) return undefined;
+    if (scaler.type === HPA && scaler.object.spec?.maxReplicas == null) return undefined;
+    return {
+      path: maximumPath(scaler),
+      message: `Its minimum and maximum are both ${max}, so it never scales.`,
+      details: { min, max },
+    };
+  },
+});

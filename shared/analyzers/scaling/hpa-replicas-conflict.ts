@@ -1,0 +1,78 @@
+import { defineRule, type View } from "../../engine/rule.ts";
+import { lastAppliedOf } from "../../kubernetes/last-applied.ts";
+import { itemsOf, LAST_APPLIED, ownValue } from "../../kubernetes/object.ts";
+import { valueAt } from "../../kubernetes/pointer.ts";
+import { REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
+import { stackOwner } from "../../snapshot/relations/ownership.ts";
+import { scalers } from "../../snapshot/relations/scaling.ts";
+import { keepsReplicas, RESPECT_IGNORED, replicaIgnorers } from "../../snapshot/relations/scaling-argo-cd.ts";
+import { aDeployment, anHpa, anObject } from "../example-objects.ts";
+import { kindAndName } from "./scaler.ts";
+
+/** The count that the workload's manifest sets. A live object always has one, so only its records can tell. */
+function appliedReplicas(workload: Workload, { origin }: View): number | undefined {
+  const { uid, resourceVersion, managedFields } = workload.metadata;
+  const replicas = workload.spec?.replicas ?? undefined;
+  const lastApplied = lastAppliedOf(workload);
+  if (origin !== "cluster" && !uid && !resourceVersion && !managedFields && !lastApplied) return replicas;
+  const applies = itemsOf(managedFields).some(
+    ({ operation, subresource, fieldsV1 }) =>
+      operation === "Apply" && !subresource && valueAt(fieldsV1, "/f:spec/f:replicas") !== undefined,
+  );
+  return applies ? replicas : lastApplied?.spec?.replicas;
+}
+
+export const hpaReplicasConflict = defineRule<Workload>({
+  id: "hpa-replicas-conflict",
+  severity: "medium",
+  subjects: REPLICATED_WORKLOADS,
+  follows: [scalers, replicaIgnorers, stackOwner],
+  summary: "A workload has a scaler, and its manifest sets spec.replicas too.",
+  why: "Each apply resets the count that the scaler chose, which under load removes pods that are needed.",
+  remedy:
+    "Hand the field over first (kubectl apply edit-last-applied, or a second server-side manager), then delete it " +
+    "from the manifest. Deleting it outright can reset the workload to 1 pod.",
+  examples: () => {
+    const application = {
+      destination: { namespace: "default" },
+      ignoreDifferences: [{ group: "apps", kind: "Deployment", jsonPointers: ["/spec/replicas"] }],
+      syncPolicy: { syncOptions: [RESPECT_IGNORED] },
+    };
+    const annotations = { [LAST_APPLIED]: '{"apiVersion":"apps/v1","kind":"Deployment","spec":{}}' };
+    return {
+      bad: [{ title: "replicas beside an HPA", objects: [aDeployment({ replicas: 3 }), anHpa()] }],
+      good: [
+        { title: "the field is omitted", objects: [aDeployment(), anHpa()] },
+        {
+          title: "a live object that was applied without it",
+          objects: [aDeployment({ replicas: 7 }, { annotations }), anHpa()],
+        },
+        {
+          title: "Argo CD leaves the field alone",
+          objects: [
+            aDeployment({ replicas: 3 }),
+            anHpa(),
+            anObject("argoproj.io/v1alpha1", "Application", { spec: application }, { namespace: "argocd" }),
+          ],
+        },
+      ],
+    };
+  },
+  check(workload, view) {
+    if (workload.object.spec?.replicas == null) return undefined;
+    const [scaler] = view.follow(scalers, workload);
+    const replicas = scaler && appliedReplicas(workload.object, view);
+    // A Stack's controller writes the count, and keeps the one that its HPA chose.
+    if (!scaler || typeof replicas !== "number" || view.follow(stackOwner, workload).length > 0) return undefined;
+    const syncOptions = ownValue(workload.object.metadata.annotations, "argocd.argoproj.io/sync-options");
+    const respected = String(syncOptions).includes(RESPECT_IGNORED);
+    if (view.follow(replicaIgnorers, workload).some((found) => keepsReplicas(found, workload, respected))) {
+      return undefined;
+    }
+    return {
+      path: "/spec/replicas",
+      message: `${kindAndName(scaler)} scales it, but its manifest sets replicas, so each apply resets the count to ${replicas}.`,
+      details: { replicas, scaler: scaler.name },
+    };
+  },
+});

@@ -1,0 +1,45 @@
+import { defineRule } from "../../engine/rule.ts";
+import { REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
+import { replicaRange, scalerRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { serviceSelection } from "../../snapshot/relations/selectors.ts";
+import { aDeployment, anHpa, aService } from "../example-objects.ts";
+import { aScaledObject } from "./example-objects.ts";
+import { kindAndName, unknownFloor } from "./scaler.ts";
+
+export const singleReplica = defineRule<Workload>({
+  id: "single-replica",
+  severity: "low",
+  subjects: REPLICATED_WORKLOADS,
+  follows: [scalers, serviceSelection.selectors],
+  summary: "A workload behind a Service can run as a single pod.",
+  why: "A drain, an eviction or a crash of that pod leaves the Service with no endpoint.",
+  remedy: "Run at least two replicas, or raise the scaler's minimum to 2.",
+  examples: () => ({
+    bad: [
+      { title: "one replica by default", objects: [aDeployment(), aService()] },
+      {
+        title: "the scaler's minimum is 1",
+        objects: [aDeployment({ replicas: 3 }), anHpa({ minReplicas: 1 }), aService()],
+      },
+    ],
+    good: [
+      { title: "the scaler's minimum is 2", objects: [aDeployment(), anHpa({ minReplicas: 2 }), aService()] },
+      { title: "KEDA is set to reach zero", objects: [aDeployment(), aScaledObject(), aService()] },
+      { title: "no Service selects it", objects: [aDeployment()] },
+    ],
+  }),
+  check(workload, view) {
+    const range = replicaRange(view, workload);
+    if (range !== "unknown" && range?.floor !== 1) return undefined;
+    const [service] = view.follow(serviceSelection.selectors, workload);
+    if (!service) return undefined;
+    if (range === "unknown") return unknownFloor(workload);
+    if (range.scaler && scalerRange(range.scaler).reachesZero) return undefined;
+    const cause = range.scaler ? `${kindAndName(range.scaler)} can take it down to` : "It runs";
+    return {
+      path: "/spec/replicas",
+      message: `${cause} 1 pod, whose loss leaves Service ${service.name} without this workload.`,
+      details: { service: service.name },
+    };
+  },
+});

@@ -1,0 +1,55 @@
+import { readAsV2 } from "../../generators/autoscaler/read.ts";
+import { type Condition, itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import { parseTime } from "../../kubernetes/time.ts";
+import { HPA } from "../../kubernetes/types.ts";
+import { defineFact, type Entry } from "../entry.ts";
+import type { Follower } from "../graph.ts";
+import { controller } from "./ownership.ts";
+
+/** A condition that tells of trouble, and when it began. */
+export interface Trouble {
+  type: string;
+  reason: string;
+  since: number;
+}
+
+export interface ScalerStatus {
+  /** The longest-standing of `AbleToScale` and `ScalingActive` that is false. */
+  failing?: Trouble;
+  /** It wants more pods than its maximum. */
+  capped?: Trouble;
+}
+
+function earliest(conditions: readonly Condition[]): Trouble | undefined {
+  const troubles = conditions.flatMap(({ type, reason, lastTransitionTime }) => {
+    const since = parseTime(lastTransitionTime);
+    return since === undefined ? [] : { type, reason: reason ?? "", since };
+  });
+  return troubles.sort((a, b) => a.since - b.since)[0];
+}
+
+// Only trouble is a fact, so the conditions of a healthy HPA come and go unnoticed.
+const hpaStatus = defineFact([HPA], (hpa: KubeObject): ScalerStatus => {
+  const conditions = itemsOf(readAsV2(hpa).status?.conditions);
+  return {
+    failing: earliest(
+      conditions.filter(
+        ({ type, status }) => status === "False" && (type === "AbleToScale" || type === "ScalingActive"),
+      ),
+    ),
+    capped: earliest(
+      conditions.filter(
+        ({ type, status, reason }) => type === "ScalingLimited" && status === "True" && reason === "TooManyReplicas",
+      ),
+    ),
+  };
+});
+
+/** From a ScaledObject to the HPA that does its scaling. */
+export const ownHpa = controller.inverse;
+
+/** What an HPA, or the HPA of a ScaledObject, reports. Follows `ownHpa`. */
+export function scalerStatus(graph: Follower, scaler: Entry): ScalerStatus {
+  const hpa = scaler.type === HPA ? scaler : graph.follow(ownHpa, scaler).find(({ type }) => type === HPA);
+  return hpa ? hpaStatus(hpa) : {};
+}

@@ -1,0 +1,14 @@
+/** Such as `1 pod` and `3 pods`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** A list that names at most this many items stays readable. */
+export const NAMED_AT_MOST = 3;
+
+/** Such as `a and b`, or `a, b, c and 4 more`. `total` is for a list of which `names` is only the start. */
+export function inWords(names: readonly string[], total = names.length): string {
+  const parts = names.slice(0, NAMED_AT_MOST);
+  if (total > parts.length) parts.push(`${total - parts.length} more`);
+  return parts.length < 2 ? parts.join("") : `${parts.slice(0, -1).join(", ")} and ${parts.at(-1)}`;
+}
