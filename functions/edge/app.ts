@@ -4,11 +4,13 @@ import { Problem, problemOf } from "./problem.ts";
 import { clusterRoutes } from "./routes/clusters.ts";
 import { findingRoutes } from "./routes/findings.ts";
 import { forwarderRoutes } from "./routes/forwarder.ts";
+import { operationRoutes } from "./routes/operations.ts";
 import { remediationRoutes } from "./routes/remediations.ts";
 import { serviceRoutes } from "./routes/service.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 
 const ROUTES = [
+  ...operationRoutes,
   ...findingRoutes,
   ...remediationRoutes,
   ...clusterRoutes,

@@ -2,11 +2,13 @@ import type * as z from "zod";
 import { clusterEndpoints } from "./api/clusters.ts";
 import { findingEndpoints } from "./api/findings.ts";
 import { forwarderEndpoints } from "./api/forwarder.ts";
+import { operationEndpoints } from "./api/operations.ts";
 import { remediationEndpoints } from "./api/remediations.ts";
 import { serviceEndpoints } from "./api/service.ts";
 import { tokenEndpoints } from "./api/tokens.ts";
 
 export const API = {
+  ...operationEndpoints,
   ...findingEndpoints,
   ...remediationEndpoints,
   ...clusterEndpoints,

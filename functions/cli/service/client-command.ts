@@ -71,9 +71,11 @@ export function defineClientCommand<const Declared extends Options>(definition: 
       if (stray) throw new InputError(`${name} ${word} has no --${stray}; ${usage}`);
       const format = oneOf("output", values.output, ["pretty", "json"]);
 
-      const printout = await verb.run(clientFor(values), values as Values<Declared>, args[0] ?? "").catch((error) => {
-        throw error instanceof ApiError ? new InputError(error.message.split("\n").map(safeText).join("\n")) : error;
-      });
+      const printout = await verb
+        .run(clientFor(values), values as unknown as Values<Declared>, args[0] ?? "")
+        .catch((error) => {
+          throw error instanceof ApiError ? new InputError(error.message.split("\n").map(safeText).join("\n")) : error;
+        });
       if (format === "json") return printJson(printout.json);
       if (printout.text) process.stdout.write(`${printout.text}\n`);
       for (const note of printout.notes ?? []) process.stderr.write(`${safeText(note)}\n`);

@@ -5,7 +5,9 @@ import type { ApiClient, Request } from "./api-client.ts";
 import type { Printout } from "./client-command.ts";
 
 type Cell = string | number | undefined;
-type Items<Name extends RouteName, Field extends keyof AnswerOf<Name>> = Extract<AnswerOf<Name>[Field], unknown[]>;
+type ItemOf<Name extends RouteName, Field extends keyof AnswerOf<Name>> = AnswerOf<Name>[Field] extends (infer Item)[]
+  ? Item
+  : never;
 
 const LARGEST_PAGE = 1000;
 
@@ -43,13 +45,13 @@ export async function collect<Name extends RouteName, Field extends keyof Answer
   field: Field,
   request: Request<Name> = {},
   limit = Infinity,
-): Promise<{ items: Items<Name, Field>[number][]; cursor?: string }> {
-  const items: Items<Name, Field>[number][] = [];
+): Promise<{ items: ItemOf<Name, Field>[]; cursor?: string }> {
+  const items: ItemOf<Name, Field>[] = [];
   let cursor: string | undefined;
   do {
     const query = { ...Object(request.query), cursor, limit: Math.min(LARGEST_PAGE, limit - items.length) };
     const page = await api.call(name, { ...request, query });
-    items.push(...(page[field] as Items<Name, Field>));
+    items.push(...(page[field] as ItemOf<Name, Field>[]));
     cursor = Object(page).cursor;
   } while (cursor && items.length < limit);
   return { items, cursor };
@@ -61,7 +63,7 @@ export async function printListing<Name extends RouteName, Field extends keyof A
   name: Name,
   field: Field,
   { limit, ...request }: Request<Name> & { limit?: string },
-  columns: Record<string, (item: Items<Name, Field>[number]) => Cell>,
+  columns: Record<string, (item: ItemOf<Name, Field>) => Cell>,
 ): Promise<Printout> {
   if (limit !== undefined && !/^[1-9]\d*$/.test(limit))
     throw new InputError(`--limit is a number from 1, not "${limit}"`);

@@ -5,10 +5,13 @@ import { route } from "../http/route.ts";
 export const clusterRoutes = [
   route("POST /v1/clusters", ({ env, body, caller }) => fleetOf(env).registry.add(body.id, body, caller.name)),
   route("GET /v1/clusters", ({ env, query }) => fleetOf(env).registry.list(query)),
-  route("GET /v1/clusters/{id}", async ({ env, params }) => ({
-    ...(await fleetOf(env).registry.describe(params.id)),
-    status: await clusterOf(env, params.id).status.read(),
-  })),
+  route("GET /v1/clusters/{id}", async ({ env, params }) => {
+    const cluster = await fleetOf(env).registry.describe(params.id);
+    const status = await clusterOf(env, params.id).status.read();
+    // `ready` promises that the listings are complete, which only the Fleet object knows.
+    if (status.phase === "ready" && cluster.status.phase !== "ready") status.phase = "syncing";
+    return { ...cluster, status };
+  }),
   route("GET /v1/clusters/{id}/not-evaluated", async ({ env, params, query }) => {
     await fleetOf(env).registry.get(params.id);
     return clusterOf(env, params.id).status.notEvaluated(query);

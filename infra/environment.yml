@@ -1,0 +1,16 @@
+# What `npm start` and `npm test` install into .toolchain/ when PATH lacks it. `npm start` takes only Node.
+name: fencepost
+channels:
+  - conda-forge
+dependencies:
+  - nodejs=24
+  - etcd
+  - kubernetes-server=1.34
+  - kubernetes-client=1.34
+  - kubernetes-helm
+  - openssl
+  - moto=5
+  # moto's server needs these, and does not declare them.
+  - flask
+  - flask-cors
+  - jsonpath-ng

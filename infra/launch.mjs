@@ -1,0 +1,82 @@
+// `npm start` and `npm test`. It runs on Node 20, and sets up whatever else they need.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { hasDependencies, provideNode, provideTestServers, ROOT } from "./toolchain.mjs";
+
+const NO_CALLS_OUT = {
+  WRANGLER_SEND_METRICS: "false",
+  WRANGLER_SEND_ERROR_REPORTS: "false",
+  // The banner comes with a check for updates.
+  WRANGLER_HIDE_BANNER: "true",
+  CLOUDFLARE_CF_FETCH_ENABLED: "false",
+  DO_NOT_TRACK: "1",
+  npm_config_update_notifier: "false",
+  AWS_EC2_METADATA_DISABLED: "true",
+};
+
+/** No test may reach a real account with the developer's own credentials. */
+const NO_AWS_ACCOUNT = {
+  AWS_ACCESS_KEY_ID: "testing",
+  AWS_SECRET_ACCESS_KEY: "testing",
+  AWS_SESSION_TOKEN: "",
+  AWS_ENDPOINT_URL: "http://127.0.0.1:9",
+};
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+
+/**
+ * Gives the exit status. A signal is passed on, and ends the launcher once the program has ended.
+ * @type {(program: string, ...args: string[]) => Promise<number>}
+ */
+async function run(program, ...args) {
+  const child = spawn(program, args, { cwd: ROOT, stdio: "inherit" });
+  let signalled = false;
+  const passOn = (signal) => {
+    signalled = true;
+    child.kill(signal);
+  };
+  for (const signal of SIGNALS) process.on(signal, passOn);
+  const status = (await once(child, "exit"))[0] ?? 1;
+  for (const signal of SIGNALS) process.off(signal, passOn);
+  return signalled ? process.exit(status) : status;
+}
+
+/** @type {() => Promise<void>} */
+async function setUp() {
+  provideNode();
+  if (!hasDependencies() && (await run("npm", "ci", "--include=dev")) !== 0) throw new Error("`npm ci` failed.");
+}
+
+/** @type {(args: string[]) => Promise<number>} */
+async function start(args) {
+  await setUp();
+  return (await run("node", "infra/build.ts")) || run("node", "infra/start.ts", ...args);
+}
+
+/** @type {(args: string[]) => Promise<number>} */
+async function test(args) {
+  const gaps = provideTestServers();
+  const rule = "!".repeat(100);
+  const skipped = [rule, "These suites are SKIPPED:", ...gaps.map((gap) => `  - ${gap}`), rule].join("\n");
+  if (gaps.length > 0 && process.env.CI === "true") throw new Error(`${skipped}\nWith CI=true that is a failure.`);
+  await setUp();
+  Object.assign(process.env, NO_AWS_ACCOUNT);
+  const statuses = {
+    lint: await run("npm", "run", "--silent", "lint"),
+    types: await run("npm", "run", "--silent", "types"),
+    tests: await run("node", "node_modules/vitest/vitest.mjs", "run", ...args),
+  };
+  if (gaps.length > 0) console.error(skipped);
+  const failed = Object.keys(statuses).filter((step) => statuses[step] !== 0);
+  if (failed.length > 0) throw new Error(`Failed: ${failed.join(", ")}.`);
+  return 0;
+}
+
+const [task, ...args] = process.argv.slice(2);
+Object.assign(process.env, NO_CALLS_OUT);
+try {
+  process.exitCode = await { start, test }[task](args);
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+}

@@ -1,0 +1,69 @@
+import * as z from "zod";
+import { SEVERITIES } from "../../engine/finding.ts";
+import { findingSchema, kubeObjectSchema, notEvaluatedSchema, objectRefSchema, severitySchema } from "../findings.ts";
+import { type Endpoints, MAX_MANIFEST_BYTES } from "./endpoint.ts";
+
+const onManifests = { access: "check", body: "text", maxBodyBytes: MAX_MANIFEST_BYTES } as const;
+
+const namespace = z.string().optional().describe("The namespace of objects that name none");
+
+const ruleFlags = {
+  only: z
+    .union([z.string(), z.array(z.string())])
+    .optional()
+    .describe("Run only these rules, separated by commas"),
+  partial: z.stringbool().optional().describe("The manifests are only part of their namespaces"),
+  namespace,
+  "kubernetes-version": z.string().optional().describe("The release that the manifests are for, such as 1.34"),
+};
+export type RuleFlags = z.infer<z.ZodObject<typeof ruleFlags>>;
+
+const listSchema = z.object({ apiVersion: z.literal("v1"), kind: z.literal("List"), items: z.array(kubeObjectSchema) });
+
+const ruleIds = z.array(z.string()).readonly();
+
+const checkReportSchema = z.object({
+  findings: z.array(findingSchema),
+  notEvaluated: z.array(notEvaluatedSchema),
+  summary: z.object({
+    objects: z.int(),
+    findings: z.record(z.enum(SEVERITIES), z.int()),
+    ignored: z.int(),
+    rulesNotRun: z.object({ live: ruleIds, change: ruleIds }),
+  }),
+});
+
+const manifestsSchema = z
+  .union([z.string(), z.array(z.unknown()), z.record(z.string(), z.unknown())], {
+    error: "is YAML or JSON text, an array of objects, or one object such as a List",
+  })
+  .describe("YAML or JSON text, an array of objects, or one object such as a List");
+
+export const operationEndpoints = {
+  "POST /v1/check": {
+    ...onManifests,
+    summary: "Check manifests",
+    description: "The answer is that of `fencepost check -o json`, with status 200 whatever it found.",
+    query: z.strictObject({
+      ...ruleFlags,
+      cluster: z.string().optional().describe("Lay the manifests over this cluster's live state. Needs `read`."),
+      "fail-on": severitySchema
+        .optional()
+        .describe("Changes nothing here, as it decides only the command's exit status"),
+    }),
+    response: checkReportSchema,
+  },
+  "POST /v1/convert": {
+    ...onManifests,
+    summary: "Rewrite HorizontalPodAutoscalers in another API version",
+    query: z.strictObject({ to: z.string({ error: "is required, such as autoscaling/v2" }) }),
+    response: listSchema.extend({ warnings: z.array(z.string()).optional() }),
+  },
+  "POST /v1/plan": {
+    ...onManifests,
+    summary: "Give manifests as they should be applied over a live state",
+    query: z.strictObject({ namespace }),
+    body: z.strictObject({ manifests: manifestsSchema, live: manifestsSchema.nullish() }),
+    response: listSchema.extend({ prune: z.array(objectRefSchema) }),
+  },
+} satisfies Endpoints;
