@@ -43,10 +43,14 @@ export function reference(options: Ends & { id: string; keys(source: Entry): rea
   );
 }
 
-/** Between objects that have a term in common, such as a host and path. An object finds itself too. */
-export function commonTerm(index: Index): Link {
-  const direction: Direction = { find: (graph, from) => lookupAll(graph, index, index.terms(from)) };
-  return link({ sources: index.types, targets: index.types }, direction, direction, [index]);
+/** From the objects of one index to those of another that have a term in common, such as a host and path. */
+export function commonTerm(from: Index, to: Index = from): Link {
+  return link(
+    { sources: from.types, targets: to.types },
+    { find: (graph, source) => lookupAll(graph, to, from.terms(source)) },
+    { find: (graph, target) => lookupAll(graph, from, to.terms(target)) },
+    [from, to],
+  );
 }
 
 /** A direction that leads to a whole range. Only a change can be passed on to a range of `any` type. */

@@ -1,0 +1,33 @@
+import { onAbsence, type Verdict, type View, type Violation } from "../engine/rule.ts";
+import { kindOfType, STACK, STACK_SET } from "../kubernetes/types.ts";
+import { WORKLOADS } from "../kubernetes/workloads.ts";
+import type { Entry } from "../snapshot/entry.ts";
+import type { Relation } from "../snapshot/graph.ts";
+import { unknownResources } from "../snapshot/relations/operators.ts";
+import type { PodSelection } from "../snapshot/relations/selectors.ts";
+
+/** In a cluster a Stack's pods show through its Deployment, so Stacks need not be in view. */
+const POD_SOURCES = WORKLOADS.filter((type) => type !== STACK && type !== STACK_SET);
+
+/** What `ifSelectsNothing` follows. */
+export function selectsNothingPaths(selection: PodSelection): Relation[] {
+  return [selection.workloads, selection.pods, unknownResources];
+}
+
+/** The violation, if the subject's selector matches no workload or pod. Files do not show an operator's pods. */
+export function ifSelectsNothing(
+  selection: PodSelection,
+  subject: Entry,
+  view: View,
+  violation: () => Violation,
+): Verdict {
+  if (view.follow(selection.workloads, subject).length > 0 || view.follow(selection.pods, subject).length > 0)
+    return undefined;
+  const found = violation();
+  const [custom] = view.origin === "cluster" ? [] : view.follow(unknownResources, subject);
+  if (custom) {
+    found.severity = "low";
+    found.message += ` An operator may create its pods from ${kindOfType(custom.type)} ${custom.name}.`;
+  }
+  return onAbsence(view, POD_SOURCES, subject.namespace, found);
+}

@@ -1,0 +1,35 @@
+import { onAbsence, type Verdict, type View } from "../../engine/rule.ts";
+import type { Backend } from "../../kubernetes/traffic.ts";
+import { SERVICE } from "../../kubernetes/types.ts";
+import type { Entry } from "../../snapshot/entry.ts";
+import { serviceOf, serviceShape } from "../../snapshot/relations/services.ts";
+
+/** Whether the Service, or the port, that a backend names is lacking. Follows `backendServices`. */
+export function judgeBackend(backend: Backend, user: Entry, view: View): Verdict {
+  const { namespace, port, path } = backend;
+  const name = namespace === user.namespace ? backend.service : `${namespace}/${backend.service}`;
+  const service = serviceOf(backend, user, view);
+  if (!service) {
+    const message = `It sends traffic to Service ${name}, which does not exist.`;
+    return onAbsence(view, [SERVICE], namespace, { path, message, details: { service: name } });
+  }
+  const { ports, external } = serviceShape(service);
+  if (port === undefined || external || ports.includes(port)) return undefined;
+  const has = ports.length > 0 ? `It has ${ports.slice(0, 20).join(", ")}.` : "It has no ports.";
+  return {
+    path,
+    message: `It sends traffic to port ${port} of Service ${name}, which has no such port. ${has}`,
+    details: { service: name, port },
+  };
+}
+
+/** The first contradiction, else the first absence, else the first that could not be decided. */
+export function firstFault<Item>(items: readonly Item[], judge: (item: Item) => Verdict): Verdict {
+  let weaker: Verdict;
+  for (const item of items) {
+    const verdict = judge(item);
+    if (verdict && "message" in verdict && !verdict.absence) return verdict;
+    if (!weaker || ("notEvaluated" in weaker && verdict && "message" in verdict)) weaker = verdict;
+  }
+  return weaker;
+}

@@ -1,0 +1,30 @@
+import type { KubeObject, ObjectMeta } from "../../kubernetes/object.ts";
+import type { Webhook } from "../../kubernetes/traffic.ts";
+import { anObject } from "../example-objects.ts";
+
+export function anIngress(
+  service = "cart",
+  port: object = { number: 80 },
+  metadata: ObjectMeta = {},
+  path = "/",
+): KubeObject {
+  const paths = [{ path, pathType: "Prefix", backend: { service: { name: service, port } } }];
+  const spec = { rules: [{ host: "shop.example.com", http: { paths } }] };
+  return anObject("networking.k8s.io/v1", "Ingress", { spec }, metadata);
+}
+
+export function aNetworkPolicy(spec: object, metadata: ObjectMeta = {}): KubeObject {
+  return anObject("networking.k8s.io/v1", "NetworkPolicy", { spec: { podSelector: {}, ...spec } }, metadata);
+}
+
+export function aWebhookConfiguration(fields: Webhook = {}): KubeObject {
+  const webhook = {
+    name: "cart.example.com",
+    admissionReviewVersions: ["v1"],
+    sideEffects: "None",
+    clientConfig: { service: { namespace: "default", name: "cart" } },
+    rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }],
+    ...fields,
+  };
+  return anObject("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", { webhooks: [webhook] });
+}

@@ -1,0 +1,35 @@
+import { defineRule } from "../../engine/rule.ts";
+import { type Ingress, ingressBackends } from "../../kubernetes/traffic.ts";
+import { INGRESS } from "../../kubernetes/types.ts";
+import { backendServices } from "../../snapshot/relations/services.ts";
+import { aService } from "../example-objects.ts";
+import { firstFault, judgeBackend } from "./backends.ts";
+import { anIngress } from "./example-objects.ts";
+
+const cart = () => aService({ ports: [{ name: "http", port: 80, targetPort: 8080 }] });
+
+export const ingressBackendMissing = defineRule<Ingress>({
+  id: "ingress-backend-missing",
+  severity: "high",
+  subjects: [INGRESS],
+  follows: [backendServices],
+  summary: "An Ingress names a Service, or a port of one, that does not exist.",
+  why: "Requests for that path get an error from the ingress controller.",
+  remedy: "Name a Service in the same namespace, and one of its `port` numbers or port names.",
+  examples: () => ({
+    bad: [
+      { title: "no such Service", objects: [anIngress("basket"), cart()] },
+      { title: "the targetPort in place of the port", objects: [anIngress("cart", { number: 8080 }), cart()] },
+    ],
+    good: [
+      { title: "a port by name", objects: [anIngress("cart", { name: "http" }), cart()] },
+      { title: "an AWS load balancer action", objects: [anIngress("redirect", { name: "use-annotation" })] },
+      {
+        title: "any port of an ExternalName",
+        objects: [anIngress("cart", { number: 443 }), aService({ type: "ExternalName", externalName: "example.com" })],
+      },
+    ],
+  }),
+  check: (ingress, view) =>
+    firstFault(ingressBackends(ingress.object, ingress.namespace), (backend) => judgeBackend(backend, ingress, view)),
+});

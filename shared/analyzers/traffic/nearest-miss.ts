@@ -1,0 +1,56 @@
+import { describeSelector, type Selector } from "../../kubernetes/selectors.ts";
+import { DEPLOYMENT, keyOf, kindOfType, POD, STATEFUL_SET } from "../../kubernetes/types.ts";
+import { WORKLOADS } from "../../kubernetes/workloads.ts";
+import { byKey, type Entry } from "../../snapshot/entry.ts";
+import type { Graph } from "../../snapshot/graph.ts";
+import { labelTerm, podLabelIndex, podLabels, selectsPodsOf } from "../../snapshot/pod-labels.ts";
+import { standIns } from "../../snapshot/relations/ownership.ts";
+import { NOTHING } from "../../snapshot/snapshot.ts";
+
+/** A label on more workloads than this, or in more namespaces, points at none of them. It also bounds the cost. */
+const FEW = 8;
+
+function candidatesFor(selector: Selector, service: Entry, { snapshot }: Graph): Entry[] {
+  const found: Entry[] = [];
+  for (const { key, values } of selector) {
+    const value = values[0] ?? "";
+    const elsewhere = snapshot.branches(podLabelIndex, `${key}=${value}`, FEW + 1);
+    for (const namespace of elsewhere.length > FEW ? [service.namespace] : elsewhere) {
+      found.push(...(snapshot.lookup(podLabelIndex, labelTerm(key, value, namespace), FEW) ?? NOTHING));
+    }
+    // A misspelt value shares no label with its workload, which usually has the Service's name or the value as its own.
+    for (const type of [DEPLOYMENT, STATEFUL_SET]) {
+      for (const name of new Set([service.name, value, value.replace(/-[^-]*$/, "")])) {
+        found.push(...[snapshot.get(keyOf(type, service.namespace, name)) ?? []].flat());
+      }
+    }
+  }
+  return found;
+}
+
+/** A sentence about the workload that a Service most likely meant. */
+export function nearestMiss(selector: Selector, service: Entry, graph: Graph): string | undefined {
+  let best: { workload: Entry; missed: Selector; cost: number } | undefined;
+  for (const workload of new Set(candidatesFor(selector, service, graph))) {
+    if (!WORKLOADS.includes(workload.type) || graph.follow(standIns, workload).length > 0) continue;
+    const missed = selector.filter((requirement) => !selectsPodsOf([requirement], workload));
+    // Another namespace counts as half a label, and a namesake or a workload over a Pod breaks ties.
+    const away = workload.namespace !== service.namespace;
+    if (away && missed.length > 0) continue;
+    const cost =
+      missed.length * 8 + (away ? 4 : 0) + (workload.name === service.name ? 0 : 2) + Number(workload.type === POD);
+    if (!best || cost < best.cost || (cost === best.cost && byKey(workload, best.workload) < 0))
+      best = { workload, missed, cost };
+  }
+  if (!best) return undefined;
+  const { workload, missed } = best;
+  const name = `The nearest is ${kindOfType(workload.type)} ${workload.name}`;
+  if (workload.namespace !== service.namespace)
+    return `${name}, which matches but is in namespace ${workload.namespace}.`;
+  if (missed.length === 0) return `${name}, which never has that many pods.`;
+  const labels = podLabels(workload);
+  const has = missed.filter(({ key }) => Object.hasOwn(labels, key)).map(({ key }) => `${key}=${labels[key]}`);
+  return has.length === missed.length
+    ? `${name}, whose pods have ${has.join(",")}.`
+    : `${name}, whose pods lack ${describeSelector(missed)}.`;
+}

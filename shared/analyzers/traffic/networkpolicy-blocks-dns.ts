@@ -1,0 +1,80 @@
+import { defineRule, onAbsence, type View } from "../../engine/rule.ts";
+import { type IntOrPercent, itemsOf } from "../../kubernetes/object.ts";
+import { NETWORK_POLICY } from "../../kubernetes/types.ts";
+import { podTemplateOf, WORKLOAD_SHAPES, WORKLOADS } from "../../kubernetes/workloads.ts";
+import { defineFact } from "../../snapshot/entry.ts";
+import { perList } from "../../snapshot/graph.ts";
+import { anywhere, sameNamespace } from "../../snapshot/links.ts";
+import { aDeployment, aDeploymentRunning } from "../example-objects.ts";
+import { aNetworkPolicy } from "./example-objects.ts";
+import { type NetworkPolicy, policySelection } from "./network-policies.ts";
+
+const DNS_PORT = 53;
+const CALICO_GROUPS = ["crd.projectcalico.org", "projectcalico.org"];
+
+const localCniPolicies = sameNamespace({
+  sources: WORKLOADS,
+  targets: ["CiliumNetworkPolicy.cilium.io", ...CALICO_GROUPS.map((group) => `NetworkPolicy.${group}`)],
+});
+const globalCniPolicies = anywhere({
+  sources: WORKLOADS,
+  targets: [
+    "CiliumClusterwideNetworkPolicy.cilium.io",
+    "AdminNetworkPolicy.policy.networking.k8s.io",
+    ...CALICO_GROUPS.map((group) => `GlobalNetworkPolicy.${group}`),
+  ],
+});
+
+function coversDns({ port, endPort }: { port?: IntOrPercent; endPort?: number }): boolean {
+  if (typeof port === "number") return port <= DNS_PORT && DNS_PORT <= (endPort ?? port);
+  // CoreDNS names its ports so.
+  return port == null || port === "dns" || port === "dns-tcp";
+}
+
+const dnsEgress = defineFact([NETWORK_POLICY], ({ spec }: NetworkPolicy) => {
+  const egress = itemsOf(spec?.egress);
+  const restricts = spec?.policyTypes?.length ? spec.policyTypes.includes("Egress") : egress.length > 0;
+  if (!restricts) return "unrestricted";
+  return egress.some(({ ports }) => !ports?.length || itemsOf(ports).some(coversDns)) ? "allowed" : "denied";
+});
+
+const blockingPolicy = perList((policies, _: View) =>
+  policies.some((policy) => dnsEgress(policy) === "allowed")
+    ? undefined
+    : policies.find((policy) => dnsEgress(policy) === "denied"),
+);
+
+const denyAll = () => aNetworkPolicy({ policyTypes: ["Egress"] }, { name: "deny-all" });
+
+export const networkpolicyBlocksDns = defineRule({
+  id: "networkpolicy-blocks-dns",
+  severity: "medium",
+  subjects: WORKLOADS,
+  follows: [policySelection.selectors, localCniPolicies, globalCniPolicies],
+  summary: "A workload's egress is restricted, and no policy that selects it allows port 53.",
+  why: "Its pods cannot resolve names, so even the destinations that are allowed are out of reach.",
+  remedy: "Allow egress to port 53, over UDP and TCP, in a policy that selects these pods.",
+  examples: () => ({
+    bad: [{ title: "all egress is denied", objects: [aDeployment(), denyAll()] }],
+    good: [
+      {
+        title: "another policy allows DNS",
+        objects: [aDeployment(), denyAll(), aNetworkPolicy({ egress: [{ ports: [{ port: 53, protocol: "UDP" }] }] })],
+      },
+      { title: "only ingress is restricted", objects: [aDeployment(), aNetworkPolicy({ policyTypes: ["Ingress"] })] },
+      { title: "the host's network", objects: [aDeploymentRunning({}, { hostNetwork: true }), denyAll()] },
+    ],
+  }),
+  check(workload, view) {
+    const policy = blockingPolicy(view.follow(policySelection.selectors, workload), view);
+    const pod = policy && podTemplateOf(workload.type, workload.object)?.spec;
+    if (!policy || !pod || pod.hostNetwork) return undefined;
+    if (view.follow(localCniPolicies, workload).length + view.follow(globalCniPolicies, workload).length > 0)
+      return undefined;
+    return onAbsence(view, [NETWORK_POLICY], workload.namespace, {
+      path: `${WORKLOAD_SHAPES.get(workload.type)?.templatePath}/metadata/labels`,
+      message: `NetworkPolicy ${policy.name} restricts its egress, and no policy that selects it allows DNS on port 53.`,
+      details: { policy: policy.name },
+    });
+  },
+});

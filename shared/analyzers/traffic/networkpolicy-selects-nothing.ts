@@ -1,0 +1,35 @@
+import { defineRule } from "../../engine/rule.ts";
+import { describeSelector } from "../../kubernetes/selectors.ts";
+import { NETWORK_POLICY } from "../../kubernetes/types.ts";
+import { aDeployment } from "../example-objects.ts";
+import { ifSelectsNothing, selectsNothingPaths } from "../selects-nothing.ts";
+import { aNetworkPolicy } from "./example-objects.ts";
+import { policySelection } from "./network-policies.ts";
+
+const forApp = (app: string) => aNetworkPolicy({ podSelector: { matchLabels: { app } } });
+
+export const networkpolicySelectsNothing = defineRule({
+  id: "networkpolicy-selects-nothing",
+  severity: "low",
+  subjects: [NETWORK_POLICY],
+  follows: selectsNothingPaths(policySelection),
+  summary: "A NetworkPolicy's podSelector matches no workload or pod.",
+  why: "The policy neither protects nor admits anything, though it looks as if it did.",
+  remedy: "Make the podSelector match the labels of the pod template, or delete the policy.",
+  examples: () => ({
+    bad: [{ title: "one label differs", objects: [forApp("basket"), aDeployment()] }],
+    good: [
+      { title: "it selects a workload", objects: [forApp("cart"), aDeployment()] },
+      { title: "the empty selector", objects: [aNetworkPolicy({})] },
+    ],
+  }),
+  check(policy, view) {
+    const selector = policySelection.selectorOf(policy);
+    if (!selector?.length) return undefined;
+    return ifSelectsNothing(policySelection, policy, view, () => ({
+      path: "/spec/podSelector",
+      message: `No pod matches the podSelector ${describeSelector(selector)}.`,
+      details: { selector: describeSelector(selector) },
+    }));
+  },
+});

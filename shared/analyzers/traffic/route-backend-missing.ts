@@ -1,0 +1,106 @@
+import { defineRule, onAbsence, type Verdict, type View } from "../../engine/rule.ts";
+import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import { type Backend, type Route, routeBackends } from "../../kubernetes/traffic.ts";
+import { GATEWAY_ROUTES, REFERENCE_GRANT, typeInGroup } from "../../kubernetes/types.ts";
+import { defineFact, type Entry } from "../../snapshot/entry.ts";
+import { commonTerm } from "../../snapshot/links.ts";
+import { backendServices } from "../../snapshot/relations/services.ts";
+import { anObject, aService } from "../example-objects.ts";
+import { firstFault, judgeBackend } from "./backends.ts";
+
+type Grant = KubeObject<{
+  from?: { group?: string; kind?: string; namespace?: string }[];
+  to?: { group?: string; kind?: string; name?: string }[];
+}>;
+
+/** A grant that names no Service has `*`. */
+function permission(routeType: string, from: string, to: string, service: string): string {
+  return `${routeType} ${from} ${to} ${service}`;
+}
+
+function permissionsFor({ type, namespace }: Entry, backend: Backend): string[] {
+  return [backend.service, "*"].map((service) => permission(type, namespace, backend.namespace, service));
+}
+
+const granted = defineFact([REFERENCE_GRANT], ({ spec }: Grant, { namespace }) =>
+  itemsOf(spec?.from).flatMap((from) =>
+    itemsOf(spec?.to)
+      .filter(({ group, kind }) => !group && kind === "Service")
+      .map(({ name }) =>
+        permission(typeInGroup(from.group ?? "", `${from.kind}`), `${from.namespace}`, namespace, name || "*"),
+      ),
+  ),
+);
+
+const wanted = defineFact(GATEWAY_ROUTES, (route: Route, entry) =>
+  routeBackends(route, entry.namespace).flatMap((backend) =>
+    backend.namespace === entry.namespace ? [] : permissionsFor(entry, backend),
+  ),
+);
+
+const grants = commonTerm(
+  { id: "wants-grant", types: GATEWAY_ROUTES, terms: wanted },
+  { id: "grant", types: [REFERENCE_GRANT], terms: granted },
+);
+
+function judgeGrant(backend: Backend, route: Entry, view: View): Verdict {
+  if (backend.namespace === route.namespace) return undefined;
+  const enough = permissionsFor(route, backend);
+  if (view.follow(grants, route).some((grant) => granted(grant).some((term) => enough.includes(term))))
+    return undefined;
+  const service = `${backend.namespace}/${backend.service}`;
+  return onAbsence(view, [REFERENCE_GRANT], backend.namespace, {
+    path: backend.path,
+    message: `No ReferenceGrant in namespace ${backend.namespace} lets it send traffic to Service ${service}.`,
+    details: { service },
+  });
+}
+
+const aRoute = (...backendRefs: object[]) =>
+  anObject("gateway.networking.k8s.io/v1", "HTTPRoute", { spec: { rules: [{ backendRefs }] } });
+const acrossNamespaces = () => [
+  aRoute({ name: "cart", namespace: "shop", port: 80 }),
+  aService({}, { namespace: "shop" }),
+];
+const grant = {
+  from: [{ group: "gateway.networking.k8s.io", kind: "HTTPRoute", namespace: "default" }],
+  to: [{ group: "", kind: "Service" }],
+};
+
+export const routeBackendMissing = defineRule<Route>({
+  id: "route-backend-missing",
+  severity: "high",
+  subjects: GATEWAY_ROUTES,
+  follows: [backendServices, grants],
+  summary: "A Gateway API route names a Service or port that does not exist, or that it has no grant for.",
+  why: "The gateway answers that backend's share of the requests with an error.",
+  remedy: "Name an existing Service and one of its ports. Across namespaces, add a ReferenceGrant beside the Service.",
+  examples: () => ({
+    bad: [
+      { title: "no such port", objects: [aRoute({ name: "cart", port: 8080 }), aService()] },
+      { title: "another namespace with no grant", objects: acrossNamespaces() },
+    ],
+    good: [
+      {
+        title: "a backend with weight 0",
+        objects: [aRoute({ name: "cart", port: 80 }, { name: "next", port: 80, weight: 0 }), aService()],
+      },
+      {
+        title: "another namespace with a grant",
+        objects: [
+          ...acrossNamespaces(),
+          anObject("gateway.networking.k8s.io/v1beta1", "ReferenceGrant", { spec: grant }, { namespace: "shop" }),
+        ],
+      },
+    ],
+  }),
+  check(route, view) {
+    // A mesh route, whose parents are Services, needs no grant.
+    const parents = itemsOf(route.object.spec?.parentRefs);
+    const mesh = parents.length > 0 && parents.every(({ kind }) => kind === "Service");
+    return firstFault(
+      routeBackends(route.object, route.namespace),
+      (backend) => judgeBackend(backend, route, view) ?? (mesh ? undefined : judgeGrant(backend, route, view)),
+    );
+  },
+});

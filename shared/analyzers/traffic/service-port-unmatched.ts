@@ -1,0 +1,88 @@
+import { defineRule, type View } from "../../engine/rule.ts";
+import { itemsOf, ownValue } from "../../kubernetes/object.ts";
+import type { Service } from "../../kubernetes/traffic.ts";
+import { SERVICE } from "../../kubernetes/types.ts";
+import { podTemplateOf, WORKLOADS } from "../../kubernetes/workloads.ts";
+import { defineFact } from "../../snapshot/entry.ts";
+import { perList } from "../../snapshot/graph.ts";
+import { serviceSelection } from "../../snapshot/relations/selectors.ts";
+import { namedPorts, portTerm } from "../../snapshot/relations/services.ts";
+import { aContainer, aDeploymentRunning, aService } from "../example-objects.ts";
+
+/** Labels and annotations with which a pod template asks for a sidecar. */
+export const INJECTION_KEYS: readonly string[] = [
+  "sidecar.istio.io/inject",
+  "linkerd.io/inject",
+  "consul.hashicorp.com/connect-inject",
+  "kuma.io/sidecar-injection",
+  "dapr.io/enabled",
+  "vault.hashicorp.com/agent-inject",
+  "sidecar.opentelemetry.io/inject",
+];
+
+const asksForSidecar = defineFact(WORKLOADS, (workload, { type }) => {
+  const { labels, annotations } = podTemplateOf(type, workload)?.metadata ?? {};
+  return INJECTION_KEYS.some(
+    (key) => !/^(false|disabled|)$/.test(String(ownValue(labels, key) ?? ownValue(annotations, key) ?? "")),
+  );
+});
+
+const portsAmong = perList((entries, _: View) =>
+  entries.length === 1 && entries[0] ? namedPorts(entries[0]) : [...new Set(entries.flatMap(namedPorts))],
+);
+const anyAsksForSidecar = perList((entries, _: View) => entries.some(asksForSidecar));
+
+const toPort = (targetPort: string | number) => aService({ ports: [{ port: 80, targetPort }] });
+const ports = [{ name: "http", containerPort: 8080 }];
+
+export const servicePortUnmatched = defineRule<Service>({
+  id: "service-port-unmatched",
+  severity: "high",
+  subjects: [SERVICE],
+  follows: [serviceSelection.workloads, serviceSelection.pods],
+  summary: "A Service's targetPort is a name that none of its pods declares.",
+  why: "A pod that lacks the named port is left out of that port's endpoints, so the port leads nowhere.",
+  remedy: "Give a container port that name and protocol, or correct the targetPort.",
+  examples: () => ({
+    bad: [
+      { title: "another name", objects: [toPort("web"), aDeploymentRunning({ ports })] },
+      {
+        title: "only a plain init container has it",
+        objects: [toPort("http"), aDeploymentRunning({}, { initContainers: [aContainer({ name: "init", ports })] })],
+      },
+    ],
+    good: [
+      { title: "a number need not be declared", objects: [toPort(9090), aDeploymentRunning({ ports })] },
+      {
+        title: "a sidecar has it",
+        objects: [
+          toPort("http"),
+          aDeploymentRunning({}, { initContainers: [aContainer({ name: "proxy", restartPolicy: "Always", ports })] }),
+        ],
+      },
+    ],
+  }),
+  check(service, view) {
+    const written = service.object.spec?.ports;
+    const workloads = view.follow(serviceSelection.workloads, service);
+    if (workloads.length === 0) return undefined;
+    for (const port of itemsOf(written)) {
+      const { targetPort, protocol } = port;
+      if (typeof targetPort !== "string" || /^\d*$/.test(targetPort)) continue;
+      const term = portTerm(targetPort, protocol);
+      const declared = portsAmong(workloads, view);
+      if (declared.includes(term)) continue;
+      // Running pods show what injection added. Without them, a template that asks for it gets the benefit of the doubt.
+      const pods = view.follow(serviceSelection.pods, service);
+      if (portsAmong(pods, view).includes(term)) continue;
+      if ((view.origin !== "cluster" || pods.length === 0) && anyAsksForSidecar(workloads, view)) return undefined;
+      const others = declared.length > 0 ? `They declare ${declared.slice(0, 10).join(", ")}.` : "They name no port.";
+      return {
+        path: `/spec/ports/${written?.indexOf(port)}/targetPort`,
+        message: `Port ${port.port} targets ${term}, which none of the selected pods declares. ${others}`,
+        details: { targetPort, protocol: protocol ?? "TCP" },
+      };
+    }
+    return undefined;
+  },
+});

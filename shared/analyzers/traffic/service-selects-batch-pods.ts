@@ -1,0 +1,57 @@
+import { defineRule, type View } from "../../engine/rule.ts";
+import { itemsOf } from "../../kubernetes/object.ts";
+import type { Service } from "../../kubernetes/traffic.ts";
+import { kindOfType, SERVICE } from "../../kubernetes/types.ts";
+import { BATCH_WORKLOADS } from "../../kubernetes/workloads.ts";
+import { perList } from "../../snapshot/graph.ts";
+import { serviceSelection } from "../../snapshot/relations/selectors.ts";
+import { namedPorts, portTerm } from "../../snapshot/relations/services.ts";
+import { aDeployment, aDeploymentRunning, anObject, aService, aTemplate } from "../example-objects.ts";
+
+const batchAmong = perList((entries, _: View) => entries.filter(({ type }) => BATCH_WORKLOADS.includes(type)));
+
+const aJob = () =>
+  anObject("batch/v1", "Job", { spec: { template: aTemplate({ restartPolicy: "Never" }) } }, { name: "migrate" });
+
+export const serviceSelectsBatchPods = defineRule<Service>({
+  id: "service-selects-batch-pods",
+  severity: "medium",
+  subjects: [SERVICE],
+  follows: [serviceSelection.workloads],
+  summary: "A Service selects a Job's pods as well as its long-running workload.",
+  why: "While the Job runs, its pods are sent a share of the traffic, which they do not serve.",
+  remedy: "Add a label that only the serving pods have to the selector, or use a named targetPort that the Job lacks.",
+  examples: () => ({
+    bad: [{ title: "a migration shares the labels", objects: [aService(), aDeployment(), aJob()] }],
+    good: [
+      {
+        title: "the targetPort is a name that the Job lacks",
+        objects: [
+          aService({ ports: [{ port: 80, targetPort: "http" }] }),
+          aDeploymentRunning({ ports: [{ name: "http", containerPort: 8080 }] }),
+          aJob(),
+        ],
+      },
+      { title: "the Service is for the Job alone", objects: [aService(), aJob()] },
+    ],
+  }),
+  check(service, view) {
+    const workloads = view.follow(serviceSelection.workloads, service);
+    const batch = workloads.length > 1 ? batchAmong(workloads, view) : [];
+    if (batch.length === 0 || batch.length === workloads.length) return undefined;
+    const ports = itemsOf(service.object.spec?.ports);
+    const reached = batch.find((job) =>
+      ports.some(
+        ({ targetPort, protocol }) =>
+          typeof targetPort !== "string" || namedPorts(job).includes(portTerm(targetPort, protocol)),
+      ),
+    );
+    if (!reached) return undefined;
+    const kind = kindOfType(reached.type);
+    return {
+      path: "/spec/selector",
+      message: `The selector also matches the pods of ${kind} ${reached.name}, which will be sent traffic while they run.`,
+      details: { kind, name: reached.name },
+    };
+  },
+});

@@ -1,0 +1,56 @@
+import { defineRule, onAbsence } from "../../engine/rule.ts";
+import { closedWebhookBackends, type WebhookConfiguration } from "../../kubernetes/traffic.ts";
+import { POD, SERVICE } from "../../kubernetes/types.ts";
+import { through } from "../../snapshot/derived.ts";
+import { serviceSelection } from "../../snapshot/relations/selectors.ts";
+import {
+  backendServices,
+  hasReadyPod,
+  serviceOf,
+  serviceShape,
+  WEBHOOK_CONFIGURATIONS,
+} from "../../snapshot/relations/services.ts";
+import { aDeployment, aService } from "../example-objects.ts";
+import { firstFault } from "./backends.ts";
+import { aWebhookConfiguration } from "./example-objects.ts";
+
+export const webhookBackendMissing = defineRule<WebhookConfiguration>({
+  id: "webhook-backend-missing",
+  severity: "critical",
+  subjects: WEBHOOK_CONFIGURATIONS,
+  follows: [through(backendServices, serviceSelection.pods)],
+  summary: "A webhook that fails closed has no Service or, in a cluster, no ready pod behind it.",
+  why: "The API server refuses every write that the webhook matches.",
+  remedy: "Restore the webhook's Service and pods, or delete the configuration if its controller is gone.",
+  examples: () => ({
+    bad: [
+      { title: "no such Service", objects: [aWebhookConfiguration(), aDeployment()] },
+      {
+        title: "no ready pod, in a cluster",
+        objects: [aWebhookConfiguration(), aService()],
+        setting: { origin: "cluster" },
+      },
+    ],
+    good: [
+      { title: "the Service exists", objects: [aWebhookConfiguration(), aService()] },
+      { title: "it fails open", objects: [aWebhookConfiguration({ failurePolicy: "Ignore" }), aDeployment()] },
+    ],
+  }),
+  check: (configuration, view) =>
+    firstFault(closedWebhookBackends(configuration.object), (backend) => {
+      const { namespace, path, webhook } = backend;
+      const name = `${namespace}/${backend.service}`;
+      const lacking = (type: string, problem: string) =>
+        onAbsence(view, [type], namespace, {
+          path,
+          message: `Webhook ${webhook.name} fails closed, and its Service ${name} ${problem}.`,
+          details: { webhook: webhook.name ?? "", service: name },
+        });
+      const service = serviceOf(backend, configuration, view);
+      if (!service) return lacking(SERVICE, "does not exist");
+      if (view.origin !== "cluster" || !serviceSelection.selectorOf(service)) return undefined;
+      const { servesUnready } = serviceShape(service);
+      const served = view.follow(serviceSelection.pods, service).some((pod) => servesUnready || hasReadyPod(pod));
+      return served ? undefined : lacking(POD, "has no ready pod");
+    }),
+});

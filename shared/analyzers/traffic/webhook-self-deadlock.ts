@@ -1,0 +1,87 @@
+import { defineRule } from "../../engine/rule.ts";
+import { itemsOf } from "../../kubernetes/object.ts";
+import { matchesLabels, selectorOf } from "../../kubernetes/selectors.ts";
+import { closedWebhookBackends, type Webhook, type WebhookConfiguration } from "../../kubernetes/traffic.ts";
+import { keyOf, kindOfType, NAMESPACE } from "../../kubernetes/types.ts";
+import { through } from "../../snapshot/derived.ts";
+import { defineFact } from "../../snapshot/entry.ts";
+import { reference } from "../../snapshot/links.ts";
+import { selectsPodsOf } from "../../snapshot/pod-labels.ts";
+import { namespaceFacts } from "../../snapshot/relations/namespace.ts";
+import { serviceSelection } from "../../snapshot/relations/selectors.ts";
+import { backendServices, serviceOf, WEBHOOK_CONFIGURATIONS } from "../../snapshot/relations/services.ts";
+import { aDeployment, aService } from "../example-objects.ts";
+import { firstFault } from "./backends.ts";
+import { aWebhookConfiguration } from "./example-objects.ts";
+
+const NAME_LABEL = "kubernetes.io/metadata.name";
+
+const backendNamespaces = reference({
+  id: "webhook-namespace",
+  sources: WEBHOOK_CONFIGURATIONS,
+  targets: [NAMESPACE],
+  keys: defineFact(WEBHOOK_CONFIGURATIONS, (configuration: WebhookConfiguration) =>
+    closedWebhookBackends(configuration).map(({ namespace }) => keyOf(NAMESPACE, "", namespace)),
+  ),
+});
+
+function interceptsPodCreation({ rules, matchConditions }: Webhook): boolean {
+  const has = (list: string[] | undefined, ...wanted: string[]) =>
+    list?.some((item) => item === "*" || wanted.includes(item));
+  // A match condition is taken to be the author's way of excluding the backend.
+  if (matchConditions?.length) return false;
+  return itemsOf(rules).some(
+    (rule) =>
+      rule.scope !== "Cluster" &&
+      has(rule.apiGroups, "") &&
+      has(rule.operations, "CREATE") &&
+      has(rule.resources, "pods", "*/*"),
+  );
+}
+
+const withBackend = (fields: Webhook = {}) => [aWebhookConfiguration(fields), aService(), aDeployment()];
+const excluding = (key: string, value: string) => ({ matchExpressions: [{ key, operator: "NotIn", values: [value] }] });
+
+export const webhookSelfDeadlock = defineRule<WebhookConfiguration>({
+  id: "webhook-self-deadlock",
+  severity: "medium",
+  subjects: WEBHOOK_CONFIGURATIONS,
+  follows: [through(backendServices, serviceSelection.workloads), backendNamespaces],
+  summary: "A webhook that fails closed must approve the creation of its own pods.",
+  why: "Once all its pods are down, none can be created to bring it back.",
+  remedy: "Exclude the backend's namespace with a namespaceSelector, or its pods with an objectSelector.",
+  examples: () => ({
+    bad: [{ title: "it matches every pod", objects: withBackend() }],
+    good: [
+      {
+        title: "its namespace is excluded",
+        objects: withBackend({ namespaceSelector: excluding(NAME_LABEL, "default") }),
+      },
+      { title: "its pods are excluded", objects: withBackend({ objectSelector: excluding("app", "cart") }) },
+    ],
+  }),
+  check: (configuration, view) =>
+    firstFault(closedWebhookBackends(configuration.object), (backend) => {
+      const { webhook, namespace, path } = backend;
+      const service = interceptsPodCreation(webhook) && serviceOf(backend, configuration, view);
+      if (!service) return undefined;
+      const objects = selectorOf(webhook.objectSelector ?? {});
+      const workloads = view.follow(serviceSelection.workloads, service);
+      const [first] = workloads;
+      if (!first || !workloads.every((workload) => selectsPodsOf(objects, workload))) return undefined;
+
+      const namespaces = selectorOf(webhook.namespaceSelector ?? {});
+      const home = view.follow(backendNamespaces, configuration).find(({ name }) => name === namespace);
+      if (!matchesLabels(namespaces, home ? namespaceFacts(home).labels : { [NAME_LABEL]: namespace }))
+        return undefined;
+      if (!home && namespaces.some(({ key }) => key !== NAME_LABEL)) {
+        return { notEvaluated: `the labels of Namespace ${namespace} are not in view` };
+      }
+      const own = `${kindOfType(first.type)} ${namespace}/${first.name}`;
+      return {
+        path,
+        message: `Webhook ${webhook.name} fails closed on the creation of the pods of ${own}, which serve it.`,
+        details: { webhook: webhook.name ?? "", backend: own },
+      };
+    }),
+});

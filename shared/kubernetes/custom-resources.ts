@@ -1,0 +1,32 @@
+import { groupOfType } from "./types.ts";
+import { WORKLOAD_SHAPES } from "./workloads.ts";
+
+/** API groups, with their subgroups, whose kinds are configuration that no operator turns into pods. */
+const PODLESS_GROUPS = [
+  ..."apps batch policy autoscaling extensions k8s.io".split(" "),
+  ..."cert-manager.io external-secrets.io bitnami.com secrets-store.csi.x-k8s.io secrets.hashicorp.com".split(" "),
+  ..."networking.istio.io security.istio.io telemetry.istio.io extensions.istio.io linkerd.io".split(" "),
+  ..."traefik.io traefik.containo.us projectcontour.io getambassador.io configuration.konghq.com".split(" "),
+  ..."gateway.envoyproxy.io k8s.nginx.org route.openshift.io security.openshift.io metallb.io".split(" "),
+  ..."cilium.io projectcalico.org kyverno.io gatekeeper.sh rollouts.kruise.io karpenter.sh k8s.aws".split(" "),
+  ..."cloud.google.com networking.gke.io monitoring.googleapis.com caching.internal.knative.dev".split(" "),
+];
+
+const kindsIn = (group: string, kinds: string): string[] => kinds.split(" ").map((kind) => `${kind}.${group}`);
+
+/** The podless kinds of groups that also have kinds with pods. */
+const PODLESS_TYPES = new Set([
+  ...kindsIn("monitoring.coreos.com", "ServiceMonitor PodMonitor PrometheusRule Probe ScrapeConfig AlertmanagerConfig"),
+  ...kindsIn("operator.victoriametrics.com", "VMServiceScrape VMPodScrape VMRule VMProbe"),
+  ...kindsIn("grafana.integreatly.org", "GrafanaDashboard GrafanaDatasource GrafanaFolder"),
+  ...kindsIn("keda.sh", "ScaledObject TriggerAuthentication ClusterTriggerAuthentication"),
+  ...kindsIn("argoproj.io", "AnalysisTemplate ClusterAnalysisTemplate AppProject"),
+  ...kindsIn("zalando.org", "RouteGroup ScalingSchedule ClusterScalingSchedule"),
+]);
+
+/** A custom kind that Fencepost does not know, from which an operator may make pods that no manifest shows. */
+export function mayMakeUnseenPods(type: string): boolean {
+  const group = groupOfType(type);
+  if (group === "" || WORKLOAD_SHAPES.has(type) || PODLESS_TYPES.has(type)) return false;
+  return !PODLESS_GROUPS.some((known) => group === known || (known.includes(".") && group.endsWith(`.${known}`)));
+}

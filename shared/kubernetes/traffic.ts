@@ -1,0 +1,111 @@
+import { type IntOrPercent, itemsOf, type KubeObject, type Labels } from "./object.ts";
+import type { LabelSelector } from "./selectors.ts";
+
+export type Service = KubeObject<{
+  type?: string;
+  clusterIP?: string;
+  selector?: Labels;
+  publishNotReadyAddresses?: boolean;
+  ports?: { name?: string; port?: number; targetPort?: IntOrPercent; protocol?: string }[];
+}>;
+
+/** In `networking.k8s.io/v1` form, or in the beta form with `serviceName`. */
+interface IngressBackend {
+  service?: { name?: string; port?: { name?: string; number?: number } };
+  serviceName?: string;
+  servicePort?: IntOrPercent;
+}
+
+export type Ingress = KubeObject<{
+  ingressClassName?: string;
+  defaultBackend?: IngressBackend;
+  backend?: IngressBackend;
+  rules?: { host?: string; http?: { paths?: { path?: string; pathType?: string; backend?: IngressBackend }[] } }[];
+}>;
+
+interface RouteReference {
+  group?: string;
+  kind?: string;
+  name?: string;
+  namespace?: string;
+  port?: number;
+  weight?: number;
+}
+
+export type Route = KubeObject<{ parentRefs?: RouteReference[]; rules?: { backendRefs?: RouteReference[] }[] }>;
+
+export interface Webhook {
+  name?: string;
+  failurePolicy?: string;
+  clientConfig?: { service?: { namespace?: string; name?: string; port?: number } };
+  rules?: { apiGroups?: string[]; operations?: string[]; resources?: string[]; scope?: string }[];
+  namespaceSelector?: LabelSelector;
+  objectSelector?: LabelSelector;
+  matchConditions?: object[];
+}
+
+export interface WebhookConfiguration extends KubeObject {
+  webhooks?: Webhook[];
+}
+
+/** One place where an object sends traffic to a Service. */
+export interface Backend {
+  namespace: string;
+  service: string;
+  /** The number or name of one of the Service's own ports. */
+  port?: IntOrPercent;
+  path: string;
+}
+
+/** The maps of a list field, each with its place in the list. */
+function placed<Item extends object>(list: readonly Item[] | undefined): [Item, number][] {
+  return itemsOf(list).map((item) => [item, list?.indexOf(item) ?? 0]);
+}
+
+export interface IngressBackendUse extends Backend {
+  /** Absent for the default backend. */
+  match?: { host: string; path: string; pathType: string };
+}
+
+export function ingressBackends({ spec }: Ingress, namespace: string): IngressBackendUse[] {
+  const found: IngressBackendUse[] = [];
+  const add = (backend: IngressBackend | undefined, path: string, match?: IngressBackendUse["match"]): void => {
+    const service = backend?.service?.name ?? backend?.serviceName;
+    const port = backend?.service?.port?.number || backend?.service?.port?.name || backend?.servicePort;
+    // The AWS load balancer controller reads such a backend from an annotation.
+    if (service && port !== "use-annotation") found.push({ namespace, service, port: port ?? undefined, path, match });
+  };
+  add(spec?.defaultBackend, "/spec/defaultBackend");
+  add(spec?.backend, "/spec/backend");
+  for (const [{ host, http }, i] of placed(spec?.rules)) {
+    for (const [{ path, pathType, backend }, j] of placed(http?.paths)) {
+      const match = { host: host ?? "", path: path ?? "", pathType: pathType ?? "ImplementationSpecific" };
+      add(backend, `/spec/rules/${i}/http/paths/${j}/backend`, match);
+    }
+  }
+  return found;
+}
+
+/** The Services that a Gateway API route sends a share of its traffic to. */
+export function routeBackends({ spec }: Route, routeNamespace: string): Backend[] {
+  return placed(spec?.rules).flatMap(([rule, i]) =>
+    placed(rule.backendRefs).flatMap(([{ group, kind, name, namespace, port, weight }, j]) => {
+      if (!name || weight === 0 || (group ?? "") !== "" || (kind ?? "Service") !== "Service") return [];
+      const path = `/spec/rules/${i}/backendRefs/${j}`;
+      return { namespace: namespace || routeNamespace, service: name, port: port ?? undefined, path };
+    }),
+  );
+}
+
+/** The Services behind the webhooks that fail closed. */
+export function closedWebhookBackends({
+  apiVersion,
+  webhooks,
+}: WebhookConfiguration): (Backend & { webhook: Webhook })[] {
+  const byDefault = apiVersion.endsWith("/v1beta1") ? "Ignore" : "Fail";
+  return placed(webhooks).flatMap(([webhook, i]) => {
+    const { namespace, name } = webhook.clientConfig?.service ?? {};
+    if (!namespace || !name || (webhook.failurePolicy ?? byDefault) !== "Fail") return [];
+    return { namespace, service: name, path: `/webhooks/${i}/clientConfig/service`, webhook };
+  });
+}

@@ -1,0 +1,85 @@
+import { type IntOrPercent, itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import { containersOf } from "../../kubernetes/pod-spec.ts";
+import {
+  type Backend,
+  closedWebhookBackends,
+  type Ingress,
+  ingressBackends,
+  type Route,
+  routeBackends,
+  type Service,
+} from "../../kubernetes/traffic.ts";
+import * as types from "../../kubernetes/types.ts";
+import { podTemplateOf, STATEFUL_WORKLOADS, WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
+import { defineFact, type Entry } from "../entry.ts";
+import type { Follower } from "../graph.ts";
+import { reference } from "../links.ts";
+import { NOTHING } from "../snapshot.ts";
+
+const { GATEWAY_ROUTES, INGRESS, POD, SERVICE, keyOf } = types;
+
+export const WEBHOOK_CONFIGURATIONS: readonly string[] = [types.VALIDATING_WEBHOOKS, types.MUTATING_WEBHOOKS];
+export const SERVICE_USERS: readonly string[] = [
+  INGRESS,
+  ...GATEWAY_ROUTES,
+  ...WEBHOOK_CONFIGURATIONS,
+  ...STATEFUL_WORKLOADS,
+];
+
+/** The Services that an object of one of the `SERVICE_USERS` types relies on. */
+export function backendsOf(object: KubeObject, { type, namespace }: Entry): readonly Backend[] {
+  if (type === INGRESS) return ingressBackends(object as Ingress, namespace);
+  if (WEBHOOK_CONFIGURATIONS.includes(type)) return closedWebhookBackends(object);
+  if (GATEWAY_ROUTES.includes(type)) return routeBackends(object as Route, namespace);
+  const service = (object as Workload).spec?.serviceName;
+  return service ? [{ namespace, service, path: "/spec/serviceName" }] : NOTHING;
+}
+
+export function serviceKeyOf({ namespace, service }: Backend): string {
+  return keyOf(SERVICE, namespace, service);
+}
+
+/** From an Ingress, route, webhook configuration or StatefulSet to the Services that it names. */
+export const backendServices = reference({
+  id: "backend",
+  sources: SERVICE_USERS,
+  targets: [SERVICE],
+  keys: defineFact(SERVICE_USERS, (object, entry) => [...new Set(backendsOf(object, entry).map(serviceKeyOf))]),
+});
+
+/** The Service that a backend names, if it is in view. Follows `backendServices`. */
+export function serviceOf(backend: Backend, user: Entry, view: Follower): Entry | undefined {
+  return view
+    .follow(backendServices, user)
+    .find(({ name, namespace }) => name === backend.service && namespace === backend.namespace);
+}
+
+export const serviceShape = defineFact([SERVICE], ({ spec }: Service) => ({
+  headless: spec?.clusterIP === "None",
+  external: spec?.type === "ExternalName",
+  servesUnready: spec?.publishNotReadyAddresses === true,
+  /** The numbers and names of its ports. */
+  ports: itemsOf(spec?.ports).flatMap(({ port, name }): IntOrPercent[] => [port ?? 0, ...(name ? [name] : [])]),
+}));
+
+export function portTerm(name: string, protocol: string | undefined): string {
+  return `${name}/${protocol ?? "TCP"}`;
+}
+
+/** The `portTerm` of each named port of a running container. */
+export const namedPorts = defineFact(WORKLOADS, (workload, { type }): readonly string[] => {
+  const terms: string[] = [];
+  for (const { container, running } of containersOf(podTemplateOf(type, workload)?.spec)) {
+    for (const { name, protocol } of itemsOf(container.ports))
+      if (running && name) terms.push(portTerm(name, protocol));
+  }
+  return terms;
+});
+
+/** Whether a Pod is ready, or a workload has a pod that is. */
+export const hasReadyPod = defineFact(WORKLOADS, ({ status, metadata }: Workload, { type }) =>
+  type === POD
+    ? !metadata.deletionTimestamp &&
+      itemsOf(status?.conditions).some((it) => it.type === "Ready" && it.status === "True")
+    : (status?.readyReplicas ?? (status as { numberReady?: number } | undefined)?.numberReady ?? 0) > 0,
+);
