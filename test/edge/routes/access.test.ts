@@ -1,0 +1,103 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { API } from "../../../shared/protocol/api.ts";
+import { startService } from "../../support/service.ts";
+
+let service;
+const tokens = {};
+const issue = (scope, extra) => service.call("POST", "/v1/tokens", { name: `a ${scope} token`, scope, ...extra });
+const lease = (id, token) => service.request("POST", `/v1/clusters/${id}/lease`, { token, body: { protocol: 1, instance: "a" } });
+const statusWith = async (token, path = "/v1/findings") => (await service.request("GET", path, { token })).status;
+
+beforeAll(async () => {
+  service = await startService();
+  for (const scope of ["check", "read", "admin"]) tokens[scope] = (await issue(scope)).token;
+  tokens.cluster = await service.addCluster("own");
+  tokens.otherCluster = await service.addCluster("other");
+});
+afterAll(() => service.stop());
+
+const ADMITTED = {
+  check: ["check", "read", "admin"],
+  read: ["read", "admin"],
+  admin: ["admin"],
+  cluster: ["cluster"],
+};
+
+test.each(Object.entries(API).filter(([, { access }]) => access !== "public"))("%s admits only its own", async (name, { access }) => {
+  const [method, template] = name.split(" ");
+  const path = template.replace(/\{\w+\}/g, access === "cluster" ? "own" : "absent");
+  for (const token of [null, "not-a-token"]) {
+    const answer = await service.request(method, path, { token });
+    expect(answer).toMatchObject({ status: 401, body: { status: 401, title: "Unauthorized" } });
+    expect(answer.headers.get("www-authenticate")).toMatch(/^Bearer/);
+  }
+  const admitted = [];
+  for (const [holder, token] of Object.entries(tokens)) {
+    const { status, body } = await service.request(method, path, { token });
+    expect(status).not.toBe(500);
+    expect(body.detail ?? "").not.toMatch(/^There is nothing at/);
+    if (status !== 403) admitted.push(holder);
+  }
+  expect(admitted).toEqual(ADMITTED[access]);
+});
+
+test.each(["read", "admin"])("a revoked %s token is refused and no longer listed", async (scope) => {
+  const { id, token } = await issue(scope);
+  expect(await statusWith(token)).toBe(200);
+  expect((await service.request("DELETE", `/v1/tokens/${id}`)).status).toBe(204);
+  expect(await statusWith(token)).toBe(401);
+  expect((await service.list("tokens", { limit: 2 })).map((listed) => listed.id)).not.toContain(id);
+  expect((await service.request("DELETE", `/v1/tokens/${id}`)).status).toBe(404);
+});
+
+test("rotating, revoking and removing each end a cluster's token at once", async () => {
+  const first = await service.addCluster("turn");
+  expect((await lease("turn", first)).status).toBe(200);
+  const second = (await service.call("POST", "/v1/clusters/turn/token")).token;
+  expect((await lease("turn", first)).status).toBe(401);
+  expect((await lease("turn", second)).status).toBe(200);
+
+  const listed = (await service.list("tokens")).filter(({ name }) => name === "turn");
+  expect(listed).toMatchObject([{ scope: "cluster" }]);
+  await service.call("DELETE", `/v1/tokens/${listed[0].id}`);
+  expect((await lease("turn", second)).status).toBe(401);
+
+  const third = (await service.call("POST", "/v1/clusters/turn/token")).token;
+  await service.call("DELETE", "/v1/clusters/turn");
+  expect((await lease("turn", third)).status).toBe(401);
+  const fourth = await service.addCluster("turn");
+  expect((await lease("turn", third)).status).toBe(401);
+  expect((await lease("turn", fourth)).status).toBe(200);
+});
+
+test("of many rotations at once, exactly the listed token works", async () => {
+  await service.addCluster("race");
+  const issued = await Promise.all(Array.from({ length: 8 }, () => service.call("POST", "/v1/clusters/race/token")));
+  const statuses = await Promise.all(issued.map(async ({ token }) => (await lease("race", token)).status));
+  expect(statuses.toSorted()).toEqual([200, 401, 401, 401, 401, 401, 401, 401]);
+  const { id } = (await service.list("tokens")).find(({ name }) => name === "race");
+  expect(atob(issued[statuses.indexOf(200)].token.split(/[_.]/)[1].slice(0, 60))).toContain(id);
+});
+
+test("an expiry is recorded, and a bad request for a token names its fault", async () => {
+  const { createdAt, expiresAt } = await issue("read", { expiresIn: 3600 });
+  expect(Date.parse(expiresAt) - Date.parse(createdAt)).toBe(3_600_000);
+  for (const [body, field] of [
+    [{ name: "x", scope: "cluster" }, "scope"],
+    [{ name: "root", scope: "admin" }, "name"],
+    [{ name: "a\u001b[2J", scope: "read" }, "name"],
+    [{ name: "x", scope: "read", expiresIn: 0 }, "expiresIn"],
+  ]) {
+    const answer = await service.request("POST", "/v1/tokens", { body });
+    expect(answer).toMatchObject({ status: 400, body: { detail: expect.stringContaining(`${field}:`) } });
+  }
+});
+
+test("no token is stored or logged", () => {
+  const files = readdirSync(service.dataDir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const kept = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1")).join("") + service.process.output();
+  expect(kept).toContain("a check token");
+  for (const token of [service.adminToken, ...Object.values(tokens)]) expect(kept).not.toContain(token.split(".").at(-1));
+});
