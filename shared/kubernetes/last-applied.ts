@@ -7,9 +7,13 @@ export interface LastApplied {
   spec?: { replicas: number };
 }
 
-function parseJson(text: string): unknown {
+/** The annotation that `kubectl apply` leaves, parsed. Undefined unless it holds a JSON map. */
+export function appliedManifestOf(object: KubeObject): Record<string, unknown> | undefined {
+  const text = ownValue(object.metadata.annotations, LAST_APPLIED);
+  if (typeof text !== "string") return undefined;
   try {
-    return JSON.parse(text);
+    const manifest: unknown = JSON.parse(text);
+    return isMap(manifest) ? manifest : undefined;
   } catch {
     return undefined;
   }
@@ -20,9 +24,8 @@ function parseJson(text: string): unknown {
  * kind, as it is when a controller copies its owner's annotations. The result, as JSON, reads back as itself.
  */
 export function lastAppliedOf(object: KubeObject): LastApplied | undefined {
-  const text = ownValue(object.metadata.annotations, LAST_APPLIED);
-  const applied = typeof text === "string" ? parseJson(text) : undefined;
-  if (!isMap(applied) || applied.kind !== object.kind || typeof applied.apiVersion !== "string") return undefined;
+  const applied = appliedManifestOf(object);
+  if (!applied || applied.kind !== object.kind || typeof applied.apiVersion !== "string") return undefined;
   const identity = { apiVersion: applied.apiVersion, kind: object.kind };
   const replicas = isMap(applied.spec) ? applied.spec.replicas : undefined;
   return typeof replicas === "number" ? { ...identity, spec: { replicas } } : identity;

@@ -158,3 +158,5 @@ export const DIRECT_VOLUME_SOURCES: readonly string[] = (
   "awsElasticBlockStore azureDisk azureFile cephfs cinder fc flexVolume flocker gcePersistentDisk gitRepo glusterfs " +
   "hostPath iscsi nfs photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume"
 ).split(" ");
+
+export const PROBES = ["readinessProbe", "livenessProbe", "startupProbe"] as const;

@@ -1,15 +1,17 @@
 import { parseImage } from "../../kubernetes/images.ts";
 import type { PlacedContainer } from "../../kubernetes/pod-spec.ts";
 import { aContainer, aDeploymentRunning } from "../example-objects.ts";
-import { andOthers, definePodRule, describeContainer, namesOf } from "./pod.ts";
+import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
 
 /** Istio's injector replaces this with the proxy's real image. */
 const ISTIO_PLACEHOLDER = "auto";
 
-function floats({ container: { image } }: PlacedContainer): boolean {
-  if (typeof image !== "string" || image === "" || image === ISTIO_PLACEHOLDER) return false;
+function floatingTag({ container: { image } }: PlacedContainer): Flaw | undefined {
+  if (typeof image !== "string" || image === "" || image === ISTIO_PLACEHOLDER) return undefined;
   const { tag, digest } = parseImage(image);
-  return !digest && (!tag || tag === "latest");
+  if (digest || (tag && tag !== "latest")) return undefined;
+  const clause = `runs ${image}, ${tag ? "a tag that" : "which has no tag and so"} follows whatever was pushed last`;
+  return { path: "/image", clause, details: { image } };
 }
 
 const running = (image: string) => [aDeploymentRunning({ image })];
@@ -36,15 +38,5 @@ export const imageTagFloating = definePodRule({
       { title: "Istio's placeholder", objects: running(ISTIO_PLACEHOLDER) },
     ],
   }),
-  check({ containers, path }) {
-    const first = containers.find(floats);
-    if (!first) return undefined;
-    const floating = containers.filter(floats);
-    const image = String(first.container.image);
-    return {
-      path: `${path}${first.path}/image`,
-      message: `${describeContainer(first)} runs ${image}, and so follows whatever was pushed last.${andOthers(floating)}`,
-      details: { image, containers: namesOf(floating) },
-    };
-  },
+  check: (pod) => flawedContainers(pod, floatingTag),
 });

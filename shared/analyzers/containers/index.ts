@@ -1,5 +1,28 @@
 import type { Rule } from "../../engine/rule.ts";
+import { cronJobUnbounded } from "./cronjob-unbounded.ts";
+import { envDuplicate } from "./env-duplicate.ts";
 import { imageTagFloating } from "./image-tag-floating.ts";
+import { livenessProbeMissing } from "./liveness-probe-missing.ts";
+import { livenessSameAsReadiness } from "./liveness-same-as-readiness.ts";
+import { manifestInvalid } from "./manifest-invalid.ts";
+import { memoryLimitMissing } from "./memory-limit-missing.ts";
+import { memoryUnitMistake } from "./memory-unit-mistake.ts";
+import { probePortUnknown } from "./probe-port-unknown.ts";
 import { readinessProbeMissing } from "./readiness-probe-missing.ts";
+import { referenceMissing } from "./reference-missing.ts";
+import { requestsMissing } from "./requests-missing.ts";
 
-export const containerRules: readonly Rule[] = [readinessProbeMissing, imageTagFloating];
+export const containerRules: readonly Rule[] = [
+  readinessProbeMissing,
+  probePortUnknown,
+  livenessProbeMissing,
+  livenessSameAsReadiness,
+  requestsMissing,
+  memoryLimitMissing,
+  memoryUnitMistake,
+  imageTagFloating,
+  envDuplicate,
+  cronJobUnbounded,
+  referenceMissing,
+  manifestInvalid,
+];

@@ -1,7 +1,7 @@
-import { defineRule, type Rule, type RuleInfo, type Verdict, type View } from "../../engine/rule.ts";
-import { controllerOf, isMap, type ObjectMeta } from "../../kubernetes/object.ts";
+import { defineRule, type Rule, type RuleInfo, type Verdict, type View, type Violation } from "../../engine/rule.ts";
+import { type Condition, controllerOf, isMap, itemsOf, type Json, type ObjectMeta } from "../../kubernetes/object.ts";
 import { containersOf, type PlacedContainer, type PodSpec } from "../../kubernetes/pod-spec.ts";
-import { POD } from "../../kubernetes/types.ts";
+import { JOB, POD } from "../../kubernetes/types.ts";
 import {
   BATCH_WORKLOADS,
   podTemplateOf,
@@ -64,13 +64,45 @@ export function describeContainer({ container, path }: PlacedContainer): string 
   return `${path.startsWith("/init") ? "Init" : "Ephemeral"} container "${container.name}"`;
 }
 
-/** A rule gives one finding for each object, so a message tells of the first container at fault and counts the rest. */
-export function andOthers(atFault: readonly unknown[]): string {
-  const others = atFault.length - 1;
-  if (others === 0) return "";
-  return others === 1 ? " So does 1 other container." : ` So do ${others} other containers.`;
+/** Whether a Pod or Job has run to its end, and so will start nothing more. */
+export function isFinished({ type, object: { status } }: Subject<Workload>): boolean {
+  if (type === POD) return status?.phase === "Succeeded" || status?.phase === "Failed";
+  const ended = ({ type, status }: Condition) => (type === "Complete" || type === "Failed") && status === "True";
+  return type === JOB && itemsOf(status?.conditions).some(ended);
 }
 
-export function namesOf(containers: readonly PlacedContainer[]): string[] {
-  return containers.map(({ container }) => String(container.name));
+/** What is wrong with one container. */
+export interface Flaw {
+  /** The JSON pointer from the container. */
+  path: string;
+  /** Continues a sentence that names the container. */
+  clause: string;
+  details?: Record<string, Json>;
+  remedy?: string;
+}
+
+/** An object gets one finding from a rule, so it tells of the first container with a flaw and counts the others. */
+export function flawedContainers(
+  pod: Pod,
+  flawOf: (placed: PlacedContainer) => Flaw | undefined,
+): Violation | undefined {
+  let violation: Violation | undefined;
+  let names: string[] | undefined;
+  for (const placed of pod.containers) {
+    const flaw = flawOf(placed);
+    if (!flaw) continue;
+    names ??= [];
+    names.push(String(placed.container.name));
+    violation ??= {
+      path: pod.path + placed.path + flaw.path,
+      message: `${describeContainer(placed)} ${flaw.clause}.`,
+      details: { containers: names, ...flaw.details },
+      remedy: flaw.remedy,
+    };
+  }
+  const others = (names?.length ?? 0) - 1;
+  if (violation && others > 0) {
+    violation.message += ` ${others} other ${others === 1 ? "container has" : "containers have"} such a fault.`;
+  }
+  return violation;
 }

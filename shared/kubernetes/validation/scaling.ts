@@ -92,15 +92,22 @@ export const hpaV2Spec = struct(
   hpaRange,
 );
 
-export const scaledObjectSpec = struct<Record<string, unknown>>(
-  {
-    "scaleTargetRef!": struct(each("name! kind apiVersion", text)),
-    ...each("minReplicaCount maxReplicaCount idleReplicaCount pollingInterval cooldownPeriod", count),
-    "triggers!": list(struct({ ...each("type! name metricType", text), metadata: dictionary(text, text) })),
-  },
+const COUNTS_AGREE: Constraint<Record<string, unknown>>[] = [
   inOrder("minReplicaCount", "maxReplicaCount", 100),
   ({ idleReplicaCount, minReplicaCount }) =>
     idleReplicaCount != null && Number(idleReplicaCount) >= Number(minReplicaCount ?? 0)
       ? fault("/idleReplicaCount", "must be below minReplicaCount")
       : undefined,
+];
+
+export const scaledObjectSpec = struct(
+  {
+    "scaleTargetRef!": struct(each("name! kind apiVersion", text)),
+    ...each("minReplicaCount maxReplicaCount idleReplicaCount pollingInterval cooldownPeriod", count),
+    "triggers!": list(struct({ ...each("type! name metricType", text), metadata: dictionary(text, text) })),
+  },
+  ...COUNTS_AGREE,
 );
+
+/** For a whole ScaledObject: only that its replica counts agree. */
+export const scaledObjectCounts = struct({ spec: struct({}, ...COUNTS_AGREE) });

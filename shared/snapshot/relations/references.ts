@@ -77,7 +77,7 @@ function secretsProducedBy({ spec, metadata }: Producer, { type, name }: Entry):
   if (type === CERTIFICATE) return [spec?.secretName];
   if (type === SEALED_SECRET) return [name];
   if (type === EXTERNAL_SECRET) {
-    return ["Merge", "None"].includes(spec?.target?.creationPolicy ?? "") ? NOTHING : [spec?.target?.name || name];
+    return spec?.target?.creationPolicy === "None" ? NOTHING : [spec?.target?.name || name];
   }
   const issued = ISSUER_ANNOTATIONS.some((key) => ownValue(metadata.annotations, key));
   return issued ? itemsOf(spec?.tls).map(({ secretName }) => secretName) : NOTHING;

@@ -1,0 +1,38 @@
+import type { PlacedContainer } from "../../kubernetes/pod-spec.ts";
+import { firstRepeat } from "../../kubernetes/validation/schema.ts";
+import { aContainer, aDeploymentRunning } from "../example-objects.ts";
+import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+
+function repeatedVariable({ container: { env } }: PlacedContainer): Flaw | undefined {
+  const i = Array.isArray(env) ? firstRepeat(env, (variable) => variable?.name || undefined) : -1;
+  const name = env?.[i]?.name;
+  if (name === undefined) return undefined;
+  return {
+    path: `/env/${i}/name`,
+    clause: `defines the variable ${name} more than once, and only the last counts`,
+    details: { variable: name },
+  };
+}
+
+export const envDuplicate = definePodRule({
+  id: "env-duplicate",
+  severity: "low",
+  summary: "A container defines one environment variable twice.",
+  why: "The last definition wins silently, server-side apply refuses the list, and a patch that removes one removes both.",
+  remedy: "Keep one definition.",
+  examples: () => {
+    const mode = (value: string) => ({ name: "MODE", value });
+    const containers = [aContainer({ env: [mode("a")] }), aContainer({ name: "logs", env: [mode("b")] })];
+    return {
+      bad: [{ title: "twice in one container", objects: [aDeploymentRunning({ env: [mode("a"), mode("b")] })] }],
+      good: [
+        { title: "once in each of two containers", objects: [aDeploymentRunning({}, { containers })] },
+        {
+          title: "env overrides envFrom",
+          objects: [aDeploymentRunning({ env: [mode("a")], envFrom: [{ configMapRef: { name: "cart" } }] })],
+        },
+      ],
+    };
+  },
+  check: (pod) => flawedContainers(pod, repeatedVariable),
+});

@@ -1,0 +1,28 @@
+import type { PlacedContainer } from "../../kubernetes/pod-spec.ts";
+import { aDeployment, aDeploymentRunning, anObject, aTemplate } from "../example-objects.ts";
+import { definePodRule, type Flaw, flawedContainers, isBatch } from "./pod.ts";
+
+const UNPROBED: Flaw = { path: "/livenessProbe", clause: "has no liveness probe, so nothing restarts it if it hangs" };
+
+const unprobed = ({ container, running }: PlacedContainer): Flaw | undefined =>
+  running && container.livenessProbe == null ? UNPROBED : undefined;
+
+export const livenessProbeMissing = definePodRule({
+  id: "liveness-probe-missing",
+  severity: "low",
+  optIn: true,
+  summary: "A long-running container has no liveness probe.",
+  why: "A process that deadlocks without exiting stays in place until someone deletes its pod.",
+  remedy: "Add a livenessProbe that checks the process itself and none of its dependencies.",
+  examples: () => ({
+    bad: [{ title: "no probe", objects: [aDeployment()] }],
+    good: [
+      { title: "a probe", objects: [aDeploymentRunning({ livenessProbe: { tcpSocket: { port: 8080 } } })] },
+      {
+        title: "a Job",
+        objects: [anObject("batch/v1", "Job", { spec: { template: aTemplate({ restartPolicy: "Never" }) } })],
+      },
+    ],
+  }),
+  check: (pod, _view, workload) => (isBatch(workload) ? undefined : flawedContainers(pod, unprobed)),
+});

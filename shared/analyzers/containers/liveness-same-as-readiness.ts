@@ -1,0 +1,59 @@
+import { type IntOrPercent, itemsOf } from "../../kubernetes/object.ts";
+import type { Container, PlacedContainer, Probe } from "../../kubernetes/pod-spec.ts";
+import { sameJson } from "../../kubernetes/pointer.ts";
+import { aDeploymentRunning } from "../example-objects.ts";
+import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+
+/** What a probe asks, with defaults filled in and port names resolved. */
+function requestOf({ exec, httpGet, tcpSocket, grpc }: Probe, { ports }: Container): unknown[] | undefined {
+  const numberOf = (port: IntOrPercent | undefined) =>
+    itemsOf(ports).find(({ name }) => name === port)?.containerPort ?? port;
+  if (httpGet) {
+    const { path, port, host, scheme, httpHeaders } = httpGet;
+    return [scheme || "HTTP", path?.replace(/^\//, "") ?? "", numberOf(port), host || "", itemsOf(httpHeaders)];
+  }
+  if (tcpSocket) return ["TCP", numberOf(tcpSocket.port), tcpSocket.host || ""];
+  if (grpc) return ["gRPC", grpc.port, grpc.service || ""];
+  return exec ? ["exec", exec.command] : undefined;
+}
+
+/** How long a container can go without answering before the probe gives up. */
+function patience({ periodSeconds, failureThreshold, timeoutSeconds }: Probe): number {
+  return (periodSeconds || 10) * (failureThreshold || 3) + (timeoutSeconds || 1);
+}
+
+function restartsWhenUnready({ container, running }: PlacedContainer): Flaw | undefined {
+  const { livenessProbe, readinessProbe } = container;
+  if (!running || !livenessProbe || !readinessProbe || patience(livenessProbe) > patience(readinessProbe))
+    return undefined;
+  const request = requestOf(livenessProbe, container);
+  if (!request || !sameJson(request, requestOf(readinessProbe, container))) return undefined;
+  return {
+    path: "/livenessProbe",
+    clause:
+      "has a liveness probe that makes the same request as its readiness probe and fails no later, so it is restarted whenever it is not ready",
+  };
+}
+
+const probing = (livenessProbe: Probe) => [
+  aDeploymentRunning({ livenessProbe, readinessProbe: { httpGet: { path: "/health", port: 8080 } } }),
+];
+
+export const livenessSameAsReadiness = definePodRule({
+  id: "liveness-same-as-readiness",
+  severity: "low",
+  summary: "A liveness probe repeats the readiness probe, and fails no later.",
+  why: "An overloaded pod is killed instead of being rested, which moves its load onto the others until they fail too.",
+  remedy: "Raise the liveness probe's failureThreshold, or point it at a cheaper endpoint.",
+  examples: () => ({
+    bad: [{ title: "the same request and timing", objects: probing({ httpGet: { path: "/health", port: 8080 } }) }],
+    good: [
+      { title: "another path", objects: probing({ httpGet: { path: "/alive", port: 8080 } }) },
+      {
+        title: "liveness tolerates a longer failure",
+        objects: probing({ httpGet: { path: "/health", port: 8080 }, failureThreshold: 10 }),
+      },
+    ],
+  }),
+  check: (pod) => flawedContainers(pod, restartsWhenUnready),
+});

@@ -1,0 +1,82 @@
+import { defineRule } from "../../engine/rule.ts";
+import { splitPointer } from "../../kubernetes/pointer.ts";
+import { SCALED_OBJECT } from "../../kubernetes/types.ts";
+import { faultsOf, VALIDATED_TYPES } from "../../kubernetes/validation/kinds.ts";
+import { scaledObjectCounts } from "../../kubernetes/validation/scaling.ts";
+import type { Fault } from "../../kubernetes/validation/schema.ts";
+import {
+  aBudget,
+  aContainer,
+  aDeployment,
+  aDeploymentRunning,
+  anHpa,
+  anObject,
+  aTemplate,
+  aWorkload,
+} from "../example-objects.ts";
+
+const MAX_LISTED = 20;
+
+/** Names the field as the API server does: `spec.containers[0].image is required`. */
+function describeFault({ path, problem }: Fault): string {
+  const steps = splitPointer(path).map((key) => (/^[A-Za-z]\w*$/.test(key) ? `.${key}` : `[${key}]`));
+  return `${steps.join("").slice(1)} ${problem}`;
+}
+
+const rolling = (maxSurge: string, maxUnavailable: string) => [
+  aDeployment({ replicas: 2, strategy: { rollingUpdate: { maxSurge, maxUnavailable } } }),
+];
+
+export const manifestInvalid = defineRule({
+  id: "manifest-invalid",
+  severity: "high",
+  subjects: VALIDATED_TYPES,
+  summary: "The API server would refuse the object.",
+  why: "The apply fails part of the way through a release, and leaves old and new objects side by side.",
+  remedy: "Correct the field. The finding's details list any other faults.",
+  examples: () => {
+    const volumeMounts = [{ name: "data", mountPath: "/data" }];
+    const claim = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    const statefulSet = aWorkload("apps/v1", "StatefulSet", {
+      template: aTemplate({ containers: [aContainer({ volumeMounts })] }),
+      volumeClaimTemplates: [{ metadata: { name: "data" }, spec: claim }],
+    });
+    return {
+      bad: [
+        { title: "a number in quotes", objects: [aDeployment({ replicas: "3" })] },
+        {
+          title: "a request above its limit",
+          objects: [aDeploymentRunning({ resources: { requests: { memory: "1Gi" }, limits: { memory: "1G" } } })],
+        },
+        { title: "surge and unavailable both 0", objects: rolling("0%", "0%") },
+        { title: "both limits of a budget", objects: [aBudget({ minAvailable: 1, maxUnavailable: 1 })] },
+        { title: "a minimum above the maximum", objects: [anHpa({ minReplicas: 12 })] },
+        { title: "a mount with no volume", objects: [aDeploymentRunning({ volumeMounts })] },
+      ],
+      good: [
+        { title: "a percentage that only rounds to 0", objects: rolling("0%", "10%") },
+        { title: "the mount is a claim template's", objects: [statefulSet] },
+        { title: "an unknown field", objects: [aDeployment({ fromALaterRelease: true })] },
+        { title: "an unknown kind", objects: [anObject("example.com/v1", "Deployment", { spec: { replicas: "3" } })] },
+      ],
+    };
+  },
+  check({ type, object }, { origin, release }) {
+    let faults: Fault[] | undefined;
+    if (origin !== "cluster") faults = faultsOf(type, object, release);
+    // What a cluster holds was accepted, and arrives trimmed. Only KEDA's counts may have passed unchecked, since the
+    // webhook that checks them is optional.
+    else if (type === SCALED_OBJECT) faults = scaledObjectCounts(object, release);
+    const first = faults?.[0];
+    if (!faults || !first) return undefined;
+    const others = faults.length > 1 ? ` It has ${faults.length} faults in all.` : "";
+    return {
+      path: first.path,
+      message: `Kubernetes would refuse this ${object.kind}: ${describeFault(first)}.${others}`,
+      details: {
+        count: faults.length,
+        faults: faults.slice(0, MAX_LISTED).map((fault) => ({ path: fault.path, message: describeFault(fault) })),
+      },
+    };
+  },
+});

@@ -1,0 +1,59 @@
+import type { Quantity } from "../../kubernetes/object.ts";
+import type { PlacedContainer, Resources } from "../../kubernetes/pod-spec.ts";
+import { parseQuantity } from "../../kubernetes/quantity.ts";
+import { aDeploymentRunning } from "../example-objects.ts";
+import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+
+const MEBIBYTE = 2 ** 20;
+const SIDES = [
+  ["requests", "request"],
+  ["limits", "limit"],
+] as const;
+
+function tinyMemory(resources: Resources | undefined): Flaw | undefined {
+  for (const [side, noun] of SIDES) {
+    const written = resources?.[side]?.memory;
+    const bytes = parseQuantity(written) ?? 0;
+    if (bytes <= 0 || bytes >= MEBIBYTE) continue;
+    // A cluster stores 0.5 as 500m and 1000 as 1k, so the digits are only a guess at what was meant.
+    const digits = /^\d+(?=m?$)/.exec(String(written))?.[0];
+    return {
+      path: `/resources/${side}/memory`,
+      clause: `has a memory ${noun} of ${written}, which is ${bytes} ${bytes === 1 ? "byte" : "bytes"}`,
+      details: { value: String(written), bytes },
+      remedy: digits && `Write the unit: ${digits}Mi, if mebibytes were meant.`,
+    };
+  }
+  return undefined;
+}
+
+const inContainer = ({ container }: PlacedContainer): Flaw | undefined => tinyMemory(container.resources);
+const limitedTo = (memory: Quantity) => [aDeploymentRunning({ resources: { limits: { memory } } })];
+
+export const memoryUnitMistake = definePodRule({
+  id: "memory-unit-mistake",
+  severity: "high",
+  summary: "A memory request or limit is below 1 MiB, so its unit is wrong.",
+  why: "The suffix m means thousandths of a byte. Such a limit stops the container from starting, and such a request reserves nothing.",
+  remedy: "Write the amount in Mi or Gi.",
+  examples: () => ({
+    bad: [
+      { title: "m for Mi", objects: limitedTo("512m") },
+      { title: "no unit", objects: limitedTo(512) },
+    ],
+    good: [
+      { title: "mebibytes", objects: limitedTo("512Mi") },
+      { title: "1.2Gi as a cluster writes it", objects: limitedTo("1288490188800m") },
+    ],
+  }),
+  check(pod) {
+    const flaw = tinyMemory(pod.spec.resources);
+    if (!flaw) return flawedContainers(pod, inContainer);
+    return {
+      path: pod.path + flaw.path,
+      message: `The pod ${flaw.clause}.`,
+      details: flaw.details,
+      remedy: flaw.remedy,
+    };
+  },
+});

@@ -1,0 +1,52 @@
+import { itemsOf } from "../../kubernetes/object.ts";
+import { type PlacedContainer, PROBES } from "../../kubernetes/pod-spec.ts";
+import { aContainer, aDeploymentRunning } from "../example-objects.ts";
+import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+
+function unknownPort({ container, running }: PlacedContainer): Flaw | undefined {
+  if (!running) return undefined;
+  for (const field of PROBES) {
+    const probe = container[field];
+    const port = (probe?.httpGet ?? probe?.tcpSocket)?.port;
+    // A number in quotes is no name: manifest-invalid reports it.
+    if (typeof port !== "string" || itemsOf(container.ports).some(({ name }) => name === port) || /^\d*$/.test(port))
+      continue;
+    return {
+      path: `/${field}/${probe?.httpGet ? "httpGet" : "tcpSocket"}/port`,
+      clause: `declares no port named "${port}", so its ${field} can never be run`,
+      details: { probe: field, port, declared: itemsOf(container.ports).flatMap(({ name }) => name ?? []) },
+    };
+  }
+  return undefined;
+}
+
+export const probePortUnknown = definePodRule({
+  id: "probe-port-unknown",
+  severity: "high",
+  summary: "A probe names a port that its container does not declare.",
+  why: "The kubelet cannot resolve the name, so the pod never becomes ready, or is never restarted when it hangs.",
+  remedy: "Declare a port of that name on the same container, or give the probe the port's number.",
+  examples: () => {
+    const ports = [{ name: "http", containerPort: 8080 }];
+    const readinessProbe = { httpGet: { port: "http" } };
+    const containers = [aContainer({ readinessProbe }), aContainer({ name: "proxy", ports })];
+    return {
+      bad: [
+        {
+          title: "a misspelt name",
+          objects: [aDeploymentRunning({ ports, livenessProbe: { tcpSocket: { port: "web" } } })],
+        },
+        { title: "only another container declares it", objects: [aDeploymentRunning({}, { containers })] },
+      ],
+      good: [
+        { title: "the container declares it", objects: [aDeploymentRunning({ ports, readinessProbe })] },
+        {
+          title: "a number need not be declared",
+          objects: [aDeploymentRunning({ readinessProbe: { httpGet: { port: 9090 } } })],
+        },
+        { title: "a gRPC probe", objects: [aDeploymentRunning({ readinessProbe: { grpc: { port: 9090 } } })] },
+      ],
+    };
+  },
+  check: (pod) => flawedContainers(pod, unknownPort),
+});

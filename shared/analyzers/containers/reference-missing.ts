@@ -1,0 +1,102 @@
+import { defineRule, type Undecided, unlessComplete, type View } from "../../engine/rule.ts";
+import type { Reference } from "../../kubernetes/pod-spec.ts";
+import { kindOfType, SECRET, splitKey } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import type { Entry } from "../../snapshot/entry.ts";
+import {
+  dataKeys,
+  type Need,
+  needed,
+  needsOf,
+  producers,
+  products,
+  productTerm,
+  REFERRERS,
+} from "../../snapshot/relations/references.ts";
+import { aDeploymentRunning, anObject } from "../example-objects.ts";
+import { isFinished } from "./pod.ts";
+
+interface Gap {
+  path: string;
+  /** Such as `ConfigMap cart` or `key mode of ConfigMap cart`. */
+  what: string;
+}
+
+const describeNeed = ({ type, name }: Need): string => `${kindOfType(type)} ${name}`;
+
+function missingKeys(need: Need, target: Entry, view: View): Gap[] {
+  if (need.keys.length === 0) return [];
+  const held = dataKeys(target);
+  // An empty Secret in a manifest is there for a controller to fill.
+  if (held.length === 0 && need.type === SECRET && view.origin !== "cluster") return [];
+  const lacking = need.keys.filter(({ key }) => !held.includes(key));
+  return lacking.map(({ key, path }) => ({ path, what: `key ${key} of ${describeNeed(need)}` }));
+}
+
+/**
+ * Files rarely hold Secrets, and a cluster shows them only by choice. Calling the rule undecided for that would keep
+ * its findings about everything else from ever being resolved.
+ */
+function seesSecrets(view: View, namespace: string): boolean {
+  return view.origin !== "files" && view.isComplete(SECRET, namespace);
+}
+
+const reading = (configMapKeyRef: Reference) =>
+  aDeploymentRunning({ env: [{ name: "MODE", valueFrom: { configMapKeyRef } }] });
+
+export const referenceMissing = defineRule<Workload>({
+  id: "reference-missing",
+  severity: "medium",
+  subjects: REFERRERS,
+  follows: [needed, producers],
+  summary: "A workload or Ingress needs a ConfigMap, Secret, key, claim, account or class that is absent.",
+  why: "Pods that are running carry on, but no new one can start, so the fault shows at the next rollout or drain.",
+  remedy: "Create it, correct the name, or mark the reference optional.",
+  examples: () => {
+    const settings = anObject("v1", "ConfigMap", { data: { mode: "fast" } });
+    const mounting = aDeploymentRunning({}, { volumes: [{ name: "tls", secret: { secretName: "cart-tls" } }] });
+    const certificate = anObject("cert-manager.io/v1", "Certificate", { spec: { secretName: "cart-tls" } });
+    return {
+      bad: [
+        { title: "no such ConfigMap", objects: [reading({ name: "cart", key: "mode" })] },
+        { title: "no such key", objects: [reading({ name: "cart", key: "speed" }), settings] },
+        { title: "no such Secret in a cluster", objects: [mounting], setting: { origin: "cluster" } },
+      ],
+      good: [
+        { title: "the key is there", objects: [reading({ name: "cart", key: "mode" }), settings] },
+        { title: "the reference is optional", objects: [reading({ name: "cart", key: "mode", optional: true })] },
+        { title: "a Secret absent from files", objects: [mounting] },
+        { title: "a Certificate produces it", objects: [mounting, certificate], setting: { origin: "cluster" } },
+      ],
+    };
+  },
+  check(subject, view) {
+    const needs = needsOf(subject);
+    if (needs.length === 0 || isFinished(subject)) return undefined;
+    const present = new Map(view.follow(needed, subject).map((target) => [target.key, target]));
+    const gaps: Gap[] = [];
+    let produced: Set<string> | undefined;
+    let undecided: Undecided | undefined;
+    for (const need of needs) {
+      const target = present.get(need.target);
+      if (!target && need.type === SECRET && !seesSecrets(view, subject.namespace)) continue;
+      const found = target ? missingKeys(need, target, view) : [{ path: need.path, what: describeNeed(need) }];
+      if (found.length === 0) continue;
+      produced ??= new Set(view.follow(producers, subject).flatMap(products));
+      if (produced.has(productTerm(need.target))) continue;
+      const unseen = target ? undefined : unlessComplete(view, [need.type], splitKey(need.target).namespace);
+      if (unseen) undecided ??= unseen;
+      else gaps.push(...found);
+    }
+    const [first] = gaps;
+    if (!first) return undecided;
+    const missing = [...new Set(gaps.map(({ what }) => what))];
+    const others = missing.length > 1 ? ` In all, ${missing.length} things that it needs are missing.` : "";
+    return {
+      path: first.path,
+      message: `It needs ${first.what}, which does not exist.${others}`,
+      details: { missing },
+      absence: true,
+    };
+  },
+});

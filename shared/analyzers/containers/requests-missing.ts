@@ -1,0 +1,38 @@
+import { limitRanges } from "../../snapshot/relations/resources.ts";
+import { aDeployment, aDeploymentRunning } from "../example-objects.ts";
+import { definePodRule, flawedContainers } from "./pod.ts";
+import { aLimitRange, unsupplied } from "./unsupplied.ts";
+
+const RESOURCES = ["cpu", "memory"];
+
+export const requestsMissing = definePodRule({
+  id: "requests-missing",
+  severity: "low",
+  follows: [limitRanges],
+  summary: "A running container requests no CPU or no memory.",
+  why: "The scheduler reserves nothing for it, so it lands on full nodes and is among the first to be starved or evicted.",
+  remedy: "Set resources.requests to what the container uses under normal load.",
+  examples: () => {
+    const both = { cpu: "100m", memory: "128Mi" };
+    return {
+      bad: [
+        { title: "CPU but no memory", objects: [aDeploymentRunning({ resources: { requests: { cpu: "100m" } } })] },
+      ],
+      good: [
+        { title: "limits supply them", objects: [aDeploymentRunning({ resources: { limits: both } })] },
+        { title: "the pod requests them", objects: [aDeploymentRunning({}, { resources: { requests: both } })] },
+        { title: "a LimitRange supplies them", objects: [aDeployment(), aLimitRange(both)] },
+      ],
+    };
+  },
+  check: (pod, view, workload) =>
+    flawedContainers(pod, (placed) => {
+      const missing = unsupplied(placed, "requests", RESOURCES, { pod, view, workload });
+      if (missing.length === 0) return undefined;
+      return {
+        path: missing.length === 1 ? `/resources/requests/${missing[0]}` : "/resources/requests",
+        clause: `has no ${missing.join(" or ")} request, so the scheduler reserves none for it`,
+        details: { resources: [...missing] },
+      };
+    }),
+});

@@ -1,0 +1,51 @@
+import type { View } from "../../engine/rule.ts";
+import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import { pointerSegment, valueAt } from "../../kubernetes/pointer.ts";
+import { CRON_JOB, JOB, NAMESPACE, POD } from "../../kubernetes/types.ts";
+import { WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
+import { either, through } from "../../snapshot/derived.ts";
+import { defineFact, type Subject } from "../../snapshot/entry.ts";
+import { namespaceOf } from "../../snapshot/relations/namespace.ts";
+import { controller } from "../../snapshot/relations/ownership.ts";
+import { ENFORCE_LABEL } from "./control.ts";
+
+type Counts = Record<string, unknown> | undefined;
+
+const LABEL_FIELD = `/f:metadata/f:labels/f:${pointerSegment(ENFORCE_LABEL)}`;
+
+/** A time by which the enforce label had its value: the last write of a manager that owns it. */
+const enforcedBy = defineFact([NAMESPACE], ({ metadata }: KubeObject): string | null => {
+  const owners = itemsOf(metadata.managedFields).filter(({ fieldsV1 }) => valueAt(fieldsV1, LABEL_FIELD) !== undefined);
+  return owners.flatMap(({ time }) => time ?? []).sort()[0] ?? null;
+});
+
+const POD_COUNTS = ["replicas", "currentNumberScheduled", "active", "succeeded", "failed"];
+const UPDATED_COUNTS = ["updatedReplicas", "updatedNumberScheduled"];
+
+const countsAny = (status: unknown, fields: string[]): boolean =>
+  fields.some((field) => Number((status as Counts)?.[field]) > 0);
+
+/** A time after which a pod was created: a Pod's own creation, or that of a workload that has had pods. */
+const podCreatedSince = defineFact(WORKLOADS, ({ metadata, status }: Workload, { type }): string | null =>
+  type === POD || countsAny(status, POD_COUNTS) ? (metadata.creationTimestamp ?? null) : null,
+);
+
+export const descendants = either(controller.inverse, through(controller.inverse, controller.inverse));
+
+function runsItsTemplate({ type, object: { metadata, status } }: Subject<Workload>): boolean {
+  if (type === JOB || type === CRON_JOB) return true;
+  if (Number(status?.observedGeneration ?? 0) < (metadata.generation ?? 0)) return false;
+  // A ReplicaSet does not tell updated pods from others.
+  return countsAny(status, type.startsWith("Replica") ? POD_COUNTS : UPDATED_COUNTS);
+}
+
+/**
+ * Whether a cluster has admitted pods of this template under the present label, as it does for an exempt namespace or
+ * when a webhook repairs them. Follows `namespaceOf` and `descendants`.
+ */
+export function admittedUnderLabel(workload: Subject<Workload>, view: View): boolean {
+  const labelled = view.follow(namespaceOf, workload).map(enforcedBy)[0];
+  if (!labelled || !runsItsTemplate(workload)) return false;
+  // The API server writes every time in one format, so they compare as text.
+  return [workload, ...view.follow(descendants, workload)].some((entry) => (podCreatedSince(entry) ?? "") > labelled);
+}

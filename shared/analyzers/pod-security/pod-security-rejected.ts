@@ -1,0 +1,69 @@
+import { parseRelease } from "../../kubernetes/release.ts";
+import { POD } from "../../kubernetes/types.ts";
+import { namespaceOf } from "../../snapshot/relations/namespace.ts";
+import { definePodRule, isFinished, type Pod } from "../containers/pod.ts";
+import { aDeployment } from "../example-objects.ts";
+import { admittedUnderLabel, descendants } from "./admitted.ts";
+import { type Breach, breachesOf, ENFORCE_LABEL, namespaceLabel, violationOf } from "./control.ts";
+import { CONTROLS } from "./controls.ts";
+import { aNamespace, securedAs, withPod } from "./example-pods.ts";
+import { pssProcMount } from "./pss-proc-mount.ts";
+
+/** What Pod Security admission objects to, with a field that breaks two controls counted once. */
+function refusals(pod: Pod, level: string, release: number): Breach[] {
+  const restricted = level !== "baseline";
+  const userNamespace = release >= 35 && pod.spec.hostUsers === false;
+  const breaches = CONTROLS.filter((control) => restricted || control.level === "baseline").flatMap((control) => {
+    // The restricted level allows no unmasked /proc, even in a user namespace.
+    const standard = { release, userNamespace: userNamespace && !(restricted && control === pssProcMount) };
+    return breachesOf(control, pod, standard) ?? [];
+  });
+  return [...Map.groupBy(breaches, ({ path }) => path).values()].flatMap((alike) => alike.slice(0, 1));
+}
+
+export const podSecurityRejected = definePodRule({
+  id: "pod-security-rejected",
+  severity: "critical",
+  follows: [namespaceOf, descendants],
+  summary: "A pod template breaks the Pod Security level that its namespace enforces.",
+  why: "The workload is accepted but its pods are refused, so it cannot roll out, scale up or replace a pod that it loses.",
+  remedy:
+    "Bring the template up to the level (the finding's details list each breach), or lower the namespace's label.",
+  examples: () => {
+    const privileged = securedAs({ privileged: true });
+    const tuned = withPod({ securityContext: { sysctls: [{ name: "net.ipv4.tcp_rmem", value: "4096" }] } });
+    return {
+      bad: [
+        { title: "privileged under baseline", objects: [...privileged, aNamespace({ enforce: "baseline" })] },
+        {
+          title: "no security context under restricted",
+          objects: [aDeployment(), aNamespace({ enforce: "restricted" })],
+        },
+        {
+          title: "the namespace is pinned to an older standard",
+          objects: [...tuned, aNamespace({ enforce: "baseline", "enforce-version": "v1.30" })],
+        },
+      ],
+      good: [
+        { title: "within the level", objects: [...tuned, aNamespace({ enforce: "baseline" })] },
+        { title: "the namespace only warns", objects: [...privileged, aNamespace({ warn: "restricted" })] },
+        { title: "the Namespace is not in view", objects: privileged },
+      ],
+    };
+  },
+  check(pod, view, workload) {
+    const level = namespaceLabel(view, workload, ENFORCE_LABEL);
+    if (level === undefined || level === "privileged" || isFinished(workload)) return undefined;
+    // A Pod that a cluster holds is past admission, and nothing will create it again.
+    if (workload.type === POD && view.origin === "cluster") return undefined;
+    const pinned = parseRelease(namespaceLabel(view, workload, `${ENFORCE_LABEL}-version`) ?? "");
+    const breaches = refusals(pod, level, Math.min(view.release, pinned ?? view.release));
+    if (breaches.length === 0 || admittedUnderLabel(workload, view)) return undefined;
+    const refused = workload.type === POD ? "this Pod" : "these pods";
+    return violationOf(
+      breaches,
+      level,
+      `Namespace ${workload.namespace} enforces the ${level} level and will refuse ${refused}. `,
+    );
+  },
+});

@@ -1,0 +1,22 @@
+import { aDeployment } from "../example-objects.ts";
+import { type Control, eachContainerContext, isSparedAsWindows } from "./control.ts";
+import { onWindows, securedAs } from "./example-pods.ts";
+
+export const pssPrivilegeEscalation: Control = {
+  id: "pss-privilege-escalation",
+  level: "restricted",
+  summary: "A container does not rule out privilege escalation.",
+  why: "A setuid program in its image can give a process more rights than it started with.",
+  remedy: "Set securityContext.allowPrivilegeEscalation to false on every container.",
+  examples: () => ({
+    bad: [{ title: "unset", objects: [aDeployment()] }],
+    good: [{ title: "set to false", objects: securedAs({ allowPrivilegeEscalation: false }) }, onWindows()],
+  }),
+  inspect(pod, report, standard) {
+    if (standard.release < 8 || isSparedAsWindows(pod, standard)) return;
+    eachContainerContext(pod, report, ({ allowPrivilegeEscalation }, note) => {
+      if (allowPrivilegeEscalation !== false)
+        note("/allowPrivilegeEscalation", "does not set allowPrivilegeEscalation to false");
+    });
+  },
+};
