@@ -1,9 +1,13 @@
 import { type AnyRule, CATALOGUE, rulesNamed } from "../analyzers/catalogue.ts";
-import type { Rule } from "../engine/rule.ts";
 import { type Judge, Ruleset } from "../engine/ruleset.ts";
 import { InputError, LimitError } from "../errors.ts";
+import { AllowList } from "../forwarding/allow-list.ts";
 import type { Labels } from "../kubernetes/object.ts";
+import { SECRET } from "../kubernetes/types.ts";
 import { type Manifest, readManifests, wholly } from "../manifests/read.ts";
+import type { CustomRule } from "./admission/custom-rule.ts";
+import { isAdmissionPolicy, loadCustomRules } from "./admission/load.ts";
+import { Sight } from "./admission/sight.ts";
 import { POLICY_API_VERSION, POLICY_KIND, type PolicyDocument, policyDocumentSchema } from "./document.ts";
 import { Faults, type FieldPath } from "./faults.ts";
 import { matchesPattern, type Scoped } from "./match.ts";
@@ -18,7 +22,7 @@ export const MAX_POLICY_LENGTH = 512 * 1024;
 /** Holds functions, so store and send the text that it was compiled from. */
 export interface Policy {
   readonly document: PolicyDocument;
-  readonly customRules: readonly Rule[];
+  readonly customRules: readonly CustomRule[];
 }
 
 /** Every default rule runs, high and critical findings are sent, and fixes wait for approval. */
@@ -62,17 +66,26 @@ export function compilePolicy(text: string, file: string): Policy {
     throw new LimitError(`${file}: a policy may have at most ${MAX_POLICY_LENGTH} characters`);
   }
   const manifests = wholly(readManifests(text, file));
-  if (manifests.length === 0) throw new InputError(`${file}: there is no policy in it`);
 
   const faults = new Faults();
   const [first, ...others] = manifests.filter(isDocument);
   for (const other of others) faults.add(other, [], "a file may hold only one policy document");
-  for (const other of manifests.filter((manifest) => !isDocument(manifest))) faults.add(other, [], "is no policy");
+  const customRules = loadCustomRules(
+    manifests.filter((manifest) => !isDocument(manifest)),
+    faults,
+  );
   const builtIn = [...CATALOGUE.map(({ id }) => id), ...FLEET_RULE_IDS];
+  const known = [...builtIn];
+  for (const manifest of manifests.filter(isAdmissionPolicy)) {
+    const id = String(manifest.object.metadata.name);
+    if (builtIn.includes(id)) faults.add(manifest, ["metadata", "name"], "is the id of a built-in rule");
+    known.push(id);
+  }
   const document = first && faults.parse(first, policyDocumentSchema);
-  if (first && document) checkRuleIds(first, document, builtIn, faults);
+  if (first && document) checkRuleIds(first, document, known, faults);
   faults.throwIfAny();
-  return { document: document ?? DEFAULT_POLICY.document, customRules: [] };
+  if (!document && customRules.length === 0) throw new InputError(`${file}: there is no policy in it`);
+  return { document: document ?? DEFAULT_POLICY.document, customRules };
 }
 
 export interface RulesetOptions {
@@ -84,9 +97,20 @@ export interface RulesetOptions {
   extraFields?: Readonly<Record<string, readonly string[]>>;
 }
 
+function sights(extraFields: RulesetOptions["extraFields"]): (type: string) => Sight {
+  const allowList = new AllowList({ extraFields });
+  const sightOf = (type: string): Sight => new Sight((pointer) => allowList.visibilityOf(type, pointer));
+  const listed = new Map([...allowList.types, SECRET].map((type) => [type, sightOf(type)]));
+  // All the other types leave alike, as identity and labels.
+  const unlisted = sightOf("");
+  return (type) => listed.get(type) ?? unlisted;
+}
+
 /** The rules in force in one cluster, or on files. A rule that is off for every object there is left out. */
-export function rulesetFor(policy: Policy, { only, clusterId, clusterLabels }: RulesetOptions = {}): Ruleset {
-  const known: AnyRule[] = [...CATALOGUE, ...policy.customRules];
+export function rulesetFor(policy: Policy, options: RulesetOptions = {}): Ruleset {
+  const { only, clusterId, clusterLabels, extraFields } = options;
+  const sightOf = sights(extraFields);
+  const known: AnyRule[] = [...CATALOGUE, ...policy.customRules.map((rule) => rule.toRule(sightOf))];
   const cluster = { id: clusterId, labels: clusterLabels };
   const terms = new Map<string, RuleTerms>();
   const rules = (only ? rulesNamed(only, known) : known).filter(({ id, optIn }) => {

@@ -1,5 +1,7 @@
 import { atLeast, type Severity } from "../engine/finding.ts";
 import type { Ruling } from "../engine/ruleset.ts";
+import { POD } from "../kubernetes/types.ts";
+import { matchedTypes, resourcesBeyond } from "./admission/coverage.ts";
 import type { Mode } from "./document.ts";
 import { type ClusterIdentity, entriesFor, matchesCluster, matchesObject, type Target } from "./match.ts";
 import type { Policy } from "./policy.ts";
@@ -53,6 +55,37 @@ export function destinationsFor(
   }
   if (atLeast(finding.severity, minSeverity)) destinations.set("default", { to: "default" });
   return [...destinations.values()];
+}
+
+/** Objects that a custom rule matches, and that never reach the service. */
+export interface BlindSpot {
+  rule: string;
+  /** As kubectl spells it: `roles.rbac.authorization.k8s.io`, or with `*` where the rule has it. */
+  resource: string;
+  reason: string;
+}
+
+/** Where the custom rules are not evaluated in a cluster whose forwarder sends `forwardedTypes`. */
+export function blindSpots(policy: Policy, forwardedTypes: readonly string[], cluster: ClusterIdentity): BlindSpot[] {
+  const inForce = policy.customRules.filter(({ id }) => new RuleTerms(policy.document, id, cluster).mayApply);
+  return inForce.flatMap(
+    ({
+      id: rule,
+      spec: {
+        matchConstraints: { resourceRules },
+      },
+    }) => {
+      const spots = resourcesBeyond(resourceRules, forwardedTypes).map((resource) => {
+        const lack = resource.includes("*") ? "only some of these kinds are forwarded" : "this kind is not forwarded";
+        return { rule, resource, reason: `${lack}; the forwarder's --extra-kind adds one` };
+      });
+      if (!matchedTypes(resourceRules, forwardedTypes).includes(POD)) return spots;
+      return [
+        ...spots,
+        { rule, resource: "pods", reason: "Pods that have a controller are not forwarded; match its kind" },
+      ];
+    },
+  );
 }
 
 export function isApprover({ document }: Policy, slackMemberId: string): boolean {

@@ -14,11 +14,17 @@ afterAll(() => service.stop());
 
 function expectProblem(answer, status, detail) {
   expect(answer.headers.get("content-type")).toBe("application/problem+json");
-  expect(answer).toMatchObject({ status, body: { type: "about:blank", status, detail: expect.stringContaining(detail) } });
+  expect(answer).toMatchObject({
+    status,
+    body: { type: "about:blank", status, detail: expect.stringContaining(detail) },
+  });
 }
 
 test("health needs no token", async () => {
-  expect(await service.request("GET", "/healthz", { token: null })).toMatchObject({ status: 200, body: { status: "ok" } });
+  expect(await service.request("GET", "/healthz", { token: null })).toMatchObject({
+    status: 200,
+    body: { status: "ok" },
+  });
 });
 
 test("the OpenAPI document has every route, with its parameters and schemas", async () => {
@@ -30,7 +36,11 @@ test("the OpenAPI document has every route, with its parameters and schemas", as
   expect(operations.map(({ name }) => name).sort()).toEqual(Object.keys(API).sort());
   expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(operations.length);
   expect(paths["/v1/findings"].get.parameters).toContainEqual(
-    expect.objectContaining({ name: "limit", required: false, schema: { type: "integer", minimum: 1, maximum: 1000, default: 100 } }),
+    expect.objectContaining({
+      name: "limit",
+      required: false,
+      schema: { type: "integer", minimum: 1, maximum: 1000, default: 100 },
+    }),
   );
   expect(paths["/v1/convert"].post.parameters).toContainEqual(expect.objectContaining({ name: "to", required: true }));
   const { schema } = paths["/v1/clusters"].post.requestBody.content["application/json"];
@@ -83,7 +93,8 @@ test("a chunked body is read, up to the limit", async () => {
 });
 
 test("a gzip body is held to the limit after decompression", async () => {
-  const post = (body, encoding = "gzip") => service.request("POST", "/v1/clusters", { body, headers: { "content-encoding": encoding } });
+  const post = (body, encoding = "gzip") =>
+    service.request("POST", "/v1/clusters", { body, headers: { "content-encoding": encoding } });
   expect((await post(gzipSync('{"id": "zipped"}'))).status).toBe(201);
   expectProblem(await post(gzipSync(" ".repeat(MAX_JSON_BODY_BYTES + 1))), 413, `${MAX_JSON_BODY_BYTES} bytes`);
   expectProblem(await post("{}"), 400, "encoding");

@@ -17,12 +17,17 @@ function scratch() {
   return folder;
 }
 
-const isDown = (url) => fetch(`${url}/healthz`).then(() => false, () => true);
+const isDown = (url) =>
+  fetch(`${url}/healthz`).then(
+    () => false,
+    () => true,
+  );
 
 test("makes its secrets once, for its owner alone, and listens on loopback", async () => {
   const service = await started({ env: { FENCEPOST_ADMIN_TOKEN: "" }, dataDir: join(scratch(), "new", "data") });
   expect(service.url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
-  for (const name of ["admin-token", "signing-key"]) expect(statSync(join(service.dataDir, name)).mode & 0o777).toBe(0o600);
+  for (const name of ["admin-token", "signing-key"])
+    expect(statSync(join(service.dataDir, name)).mode & 0o777).toBe(0o600);
   expect(statSync(join(service.dataDir, "objects")).mode & 0o777).toBe(0o700);
   service.adminToken = readFileSync(join(service.dataDir, "admin-token"), "utf8").trim();
   expect(service.process.output()).not.toContain(service.adminToken);
@@ -75,6 +80,10 @@ test("bad options exit 2 with the cause", async () => {
     [["--port", "0", "--data-dir", file], "cannot be used"],
     [["--host", ""], "--host is empty"],
   ]) {
-    expect(await runCli(["serve", ...args])).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(cause) });
+    expect(await runCli(["serve", ...args])).toMatchObject({
+      status: 2,
+      stdout: "",
+      stderr: expect.stringContaining(cause),
+    });
   }
 });

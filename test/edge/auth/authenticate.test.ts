@@ -12,7 +12,11 @@ async function holderOf(scope, claims = {}) {
     fleet.calls++;
     return fleet.hung ? new Promise(() => {}) : Promise.resolve({ value: fleet.active });
   };
-  const env = { FENCEPOST_ADMIN_TOKEN: "root-secret", FENCEPOST_SIGNING_KEY: "key", FLEET: { getByName: () => ({ call }) } };
+  const env = {
+    FENCEPOST_ADMIN_TOKEN: "root-secret",
+    FENCEPOST_SIGNING_KEY: "key",
+    FLEET: { getByName: () => ({ call }) },
+  };
   const token = await signToken({ id: crypto.randomUUID(), name: "ci", scope, ...claims }, "key");
   const use = (given = token) => authenticate(given, { env, executionCtx: { waitUntil() {} } });
   return { fleet, env, token, use };
@@ -48,7 +52,15 @@ test("a token that is not signed with the service's key wakes no Durable Object"
   const { fleet, token, use } = await holderOf("read");
   const elsewhere = await signToken({ id: "1", name: "ci", scope: "admin" }, "another key");
   const spliced = `${elsewhere.split(".")[0]}.${token.split(".")[1]}`;
-  for (const given of [elsewhere, spliced, token.slice(0, -1), `${token}A`, "root-secre", "root-secretroot-secret", ""]) {
+  for (const given of [
+    elsewhere,
+    spliced,
+    token.slice(0, -1),
+    `${token}A`,
+    "root-secre",
+    "root-secretroot-secret",
+    "",
+  ]) {
     await expect(use(given)).rejects.toMatchObject({ status: 401 });
   }
   expect(fleet.calls).toBe(0);

@@ -7,7 +7,8 @@ import { startService } from "../../support/service.ts";
 let service;
 const tokens = {};
 const issue = (scope, extra) => service.call("POST", "/v1/tokens", { name: `a ${scope} token`, scope, ...extra });
-const lease = (id, token) => service.request("POST", `/v1/clusters/${id}/lease`, { token, body: { protocol: 1, instance: "a" } });
+const lease = (id, token) =>
+  service.request("POST", `/v1/clusters/${id}/lease`, { token, body: { protocol: 1, instance: "a" } });
 const statusWith = async (token, path = "/v1/findings") => (await service.request("GET", path, { token })).status;
 
 beforeAll(async () => {
@@ -25,23 +26,26 @@ const ADMITTED = {
   cluster: ["cluster"],
 };
 
-test.each(Object.entries(API).filter(([, { access }]) => access !== "public"))("%s admits only its own", async (name, { access }) => {
-  const [method, template] = name.split(" ");
-  const path = template.replace(/\{\w+\}/g, access === "cluster" ? "own" : "absent");
-  for (const token of [null, "not-a-token"]) {
-    const answer = await service.request(method, path, { token });
-    expect(answer).toMatchObject({ status: 401, body: { status: 401, title: "Unauthorized" } });
-    expect(answer.headers.get("www-authenticate")).toMatch(/^Bearer/);
-  }
-  const admitted = [];
-  for (const [holder, token] of Object.entries(tokens)) {
-    const { status, body } = await service.request(method, path, { token });
-    expect(status).not.toBe(500);
-    expect(body.detail ?? "").not.toMatch(/^There is nothing at/);
-    if (status !== 403) admitted.push(holder);
-  }
-  expect(admitted).toEqual(ADMITTED[access]);
-});
+test.each(Object.entries(API).filter(([, { access }]) => access !== "public"))(
+  "%s admits only its own",
+  async (name, { access }) => {
+    const [method, template] = name.split(" ");
+    const path = template.replace(/\{\w+\}/g, access === "cluster" ? "own" : "absent");
+    for (const token of [null, "not-a-token"]) {
+      const answer = await service.request(method, path, { token });
+      expect(answer).toMatchObject({ status: 401, body: { status: 401, title: "Unauthorized" } });
+      expect(answer.headers.get("www-authenticate")).toMatch(/^Bearer/);
+    }
+    const admitted = [];
+    for (const [holder, token] of Object.entries(tokens)) {
+      const { status, body } = await service.request(method, path, { token });
+      expect(status).not.toBe(500);
+      expect(body.detail ?? "").not.toMatch(/^There is nothing at/);
+      if (status !== 403) admitted.push(holder);
+    }
+    expect(admitted).toEqual(ADMITTED[access]);
+  },
+);
 
 test.each(["read", "admin"])("a revoked %s token is refused and no longer listed", async (scope) => {
   const { id, token } = await issue(scope);
@@ -96,8 +100,13 @@ test("an expiry is recorded, and a bad request for a token names its fault", asy
 });
 
 test("no token is stored or logged", () => {
-  const files = readdirSync(service.dataDir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const kept = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1")).join("") + service.process.output();
+  const files = readdirSync(service.dataDir, { recursive: true, withFileTypes: true }).filter((entry) =>
+    entry.isFile(),
+  );
+  const kept =
+    files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1")).join("") +
+    service.process.output();
   expect(kept).toContain("a check token");
-  for (const token of [service.adminToken, ...Object.values(tokens)]) expect(kept).not.toContain(token.split(".").at(-1));
+  for (const token of [service.adminToken, ...Object.values(tokens)])
+    expect(kept).not.toContain(token.split(".").at(-1));
 });

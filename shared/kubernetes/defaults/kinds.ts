@@ -1,0 +1,144 @@
+import { isMap, type KubeObject } from "../object.ts";
+import * as types from "../types.ts";
+import { networkPolicySpec, serviceSpec } from "./networking.ts";
+import { claimSpec, podSpec } from "./pods.ts";
+import { ASSIGNED, type Fields, orElse, QUANTITY, QUANTITY_MAP, type Shape, struct } from "./shape.ts";
+import * as workloads from "./workloads.ts";
+
+const RBAC = "rbac.authorization.k8s.io";
+const BUILT_IN_GROUP =
+  /^([a-z]*|(networking|storage|scheduling|node|discovery|coordination|certificates|admissionregistration|rbac\.authorization)\.k8s\.io)$/;
+
+const metadata = struct({ uid: orElse(ASSIGNED), creationTimestamp: orElse(ASSIGNED) });
+
+function builtIn(fields: Record<string, Shape>): Shape {
+  return struct({ metadata, ...fields });
+}
+
+function withSpec(spec: Shape): Shape {
+  return builtIn({ spec, status: orElse(ASSIGNED) });
+}
+
+const metricSource = struct({ target: struct({ value: QUANTITY }) });
+const CPU_AT_80 = {
+  type: "Resource",
+  resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 80 } },
+};
+
+function scalingRules(policies: { type: string; value: number }[], fields: Record<string, Shape> = {}): Shape {
+  const periodic = policies.map((policy) => ({ ...policy, periodSeconds: 15 }));
+  return orElse({}, { selectPolicy: orElse("Max"), policies: orElse(periodic), ...fields });
+}
+
+const DOUBLING = { type: "Percent", value: 100 };
+const autoscalerV1 = withSpec(struct({ minReplicas: orElse(1) }));
+const autoscalerSpec = struct({
+  minReplicas: orElse(1),
+  metrics: orElse([CPU_AT_80], { object: metricSource, external: metricSource }),
+  behavior: struct({
+    scaleUp: scalingRules([{ type: "Pods", value: 4 }, DOUBLING], { stabilizationWindowSeconds: orElse(0) }),
+    scaleDown: scalingRules([DOUBLING]),
+  }),
+});
+
+const roleBinding = builtIn({
+  roleRef: struct({ apiGroup: orElse(RBAC) }),
+  subjects: struct({ apiGroup: { fill: ({ kind }) => (kind === "ServiceAccount" ? undefined : RBAC) } }),
+});
+
+const webhookFields = {
+  failurePolicy: orElse("Fail"),
+  matchPolicy: orElse("Equivalent"),
+  namespaceSelector: orElse({}),
+  objectSelector: orElse({}),
+  timeoutSeconds: orElse(10),
+  rules: struct({ scope: orElse("*") }),
+  clientConfig: struct({ service: struct({ port: orElse(443) }) }),
+};
+
+function withNameLabel(sent: unknown): unknown {
+  const { name, labels } = sent as Fields;
+  return { ...(sent as Fields), labels: { ...(labels as Fields), "kubernetes.io/metadata.name": name } };
+}
+
+/** A container's default limit falls back to the maximum, and its default request to that limit or the minimum. */
+function withContainerDefaults(item: Fields): Fields {
+  if (item?.type !== "Container") return item;
+  const limits = { ...(item.max as Fields), ...(item.default as Fields) };
+  return {
+    ...item,
+    default: limits,
+    defaultRequest: { ...(item.min as Fields), ...limits, ...(item.defaultRequest as Fields) },
+  };
+}
+
+function secretData(secret: Fields): unknown {
+  return isMap(secret.stringData) ? { ...(secret.data as Fields), ...encodedEntries(secret.stringData) } : secret.data;
+}
+
+function encodedEntries(entries: Fields): Fields {
+  const encode = (text: unknown): string =>
+    btoa(Array.from(new TextEncoder().encode(String(text ?? "")), (byte) => String.fromCharCode(byte)).join(""));
+  return Object.fromEntries(Object.entries(entries).map(([key, text]) => [key, encode(text)]));
+}
+
+const SHAPES = new Map<string, Shape>([
+  [types.POD, withSpec(podSpec)],
+  [types.DEPLOYMENT, withSpec(workloads.deploymentSpec)],
+  [types.STATEFUL_SET, withSpec(workloads.statefulSetSpec)],
+  [types.DAEMON_SET, withSpec(workloads.daemonSetSpec)],
+  [types.REPLICA_SET, withSpec(workloads.replicaSetSpec)],
+  [types.REPLICATION_CONTROLLER, withSpec(workloads.replicationControllerSpec)],
+  [types.JOB, withSpec(workloads.jobSpec)],
+  [types.CRON_JOB, withSpec(workloads.cronJobSpec)],
+  [types.SERVICE, withSpec(serviceSpec)],
+  [types.INGRESS, withSpec(orElse({}))],
+  [types.NETWORK_POLICY, builtIn({ spec: networkPolicySpec })],
+  [types.HPA, withSpec(autoscalerSpec)],
+  [types.BUDGET, withSpec(orElse({}))],
+  [types.CLAIM, withSpec(claimSpec)],
+  [types.RESOURCE_QUOTA, withSpec(orElse({}, { hard: QUANTITY_MAP }))],
+  [
+    types.LIMIT_RANGE,
+    builtIn({
+      spec: struct({
+        limits: { rewrite: (items) => (Array.isArray(items) ? items.map(withContainerDefaults) : items) },
+      }),
+    }),
+  ],
+  [
+    types.NAMESPACE,
+    builtIn({
+      metadata: { ...metadata, rewrite: withNameLabel },
+      spec: orElse({}, { finalizers: orElse(["kubernetes"]) }),
+      status: orElse({}, { phase: orElse("Active") }),
+    }),
+  ],
+  [
+    types.SECRET,
+    builtIn({
+      type: orElse("Opaque"),
+      data: { entries: orElse(""), fill: secretData, rewrite: (_, secret) => secretData(secret) },
+      stringData: { rewrite: () => undefined },
+    }),
+  ],
+  [types.PRIORITY_CLASS, builtIn({ preemptionPolicy: orElse("PreemptLowerPriority") })],
+  [types.VALIDATING_WEBHOOKS, builtIn({ webhooks: struct(webhookFields) })],
+  [types.MUTATING_WEBHOOKS, builtIn({ webhooks: struct({ ...webhookFields, reinvocationPolicy: orElse("Never") }) })],
+  [
+    "PersistentVolume",
+    withSpec(struct({ persistentVolumeReclaimPolicy: orElse("Retain"), volumeMode: orElse("Filesystem") })),
+  ],
+  ["StorageClass.storage.k8s.io", builtIn({ reclaimPolicy: orElse("Delete"), volumeBindingMode: orElse("Immediate") })],
+  [`RoleBinding.${RBAC}`, roleBinding],
+  [`ClusterRoleBinding.${RBAC}`, roleBinding],
+]);
+
+const OTHER_BUILT_IN = builtIn({});
+const CUSTOM: Shape = { verbatim: true, fields: { metadata } };
+
+/** How Kubernetes 1.34 stores an object of this kind. */
+export function shapeOf(object: KubeObject, type = types.typeOf(object)): Shape {
+  if (type === types.HPA && object.apiVersion === "autoscaling/v1") return autoscalerV1;
+  return SHAPES.get(type) ?? (BUILT_IN_GROUP.test(types.groupOfType(type)) ? OTHER_BUILT_IN : CUSTOM);
+}

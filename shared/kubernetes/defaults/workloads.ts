@@ -1,0 +1,80 @@
+import { claimSpec, podTemplate } from "./pods.ts";
+import { ASSIGNED, orElse, type Shape, struct, TEXT_MAP } from "./shape.ts";
+
+const replicas = orElse(1);
+const revisionHistoryLimit = orElse(10);
+
+function rollingStrategy(limits: Record<string, Shape>): Shape {
+  const fill: Shape["fill"] = ({ type }) => (!type || type === "RollingUpdate" ? {} : undefined);
+  return orElse({}, { type: orElse("RollingUpdate"), rollingUpdate: { fields: limits, fill } });
+}
+
+export const deploymentSpec = struct({
+  replicas,
+  revisionHistoryLimit,
+  progressDeadlineSeconds: orElse(600),
+  strategy: rollingStrategy({ maxSurge: orElse("25%"), maxUnavailable: orElse("25%") }),
+  template: podTemplate,
+});
+
+export const daemonSetSpec = struct({
+  revisionHistoryLimit,
+  updateStrategy: rollingStrategy({ maxSurge: orElse(0), maxUnavailable: orElse(1) }),
+  template: podTemplate,
+});
+
+export const statefulSetSpec = struct({
+  replicas,
+  revisionHistoryLimit,
+  serviceName: orElse(""),
+  podManagementPolicy: orElse("OrderedReady"),
+  updateStrategy: orElse(
+    {},
+    {
+      type: orElse("RollingUpdate"),
+      // Unlike a Deployment's, this is filled in only when the type is too.
+      rollingUpdate: { fields: { partition: orElse(0) }, fill: ({ type }) => (type ? undefined : {}) },
+    },
+  ),
+  persistentVolumeClaimRetentionPolicy: orElse({}, { whenDeleted: orElse("Retain"), whenScaled: orElse("Retain") }),
+  volumeClaimTemplates: struct({
+    apiVersion: orElse("v1"),
+    kind: orElse("PersistentVolumeClaim"),
+    spec: claimSpec,
+    status: orElse({}, { phase: orElse("Pending") }),
+  }),
+  template: podTemplate,
+});
+
+export const replicaSetSpec = struct({ replicas, template: podTemplate });
+
+export const replicationControllerSpec = struct({
+  replicas,
+  selector: {
+    ...TEXT_MAP,
+    fill: ({ template }) => (template as { metadata?: { labels?: unknown } })?.metadata?.labels,
+  },
+  template: podTemplate,
+});
+
+export const jobSpec = struct({
+  parallelism: orElse(1),
+  completions: { fill: ({ parallelism }) => (parallelism == null ? 1 : undefined) },
+  backoffLimit: { fill: ({ backoffLimitPerIndex }) => (backoffLimitPerIndex == null ? 6 : 2 ** 31 - 1) },
+  completionMode: orElse("NonIndexed"),
+  suspend: orElse(false),
+  manualSelector: orElse(false),
+  podReplacementPolicy: { fill: ({ podFailurePolicy }) => (podFailurePolicy ? "Failed" : "TerminatingOrFailed") },
+  podFailurePolicy: struct({ rules: struct({ onPodConditions: struct({ status: orElse("True") }) }) }),
+  selector: orElse(ASSIGNED),
+  template: podTemplate,
+});
+
+/** The Job's own defaults come only when a Job is made from the template. */
+export const cronJobSpec = struct({
+  concurrencyPolicy: orElse("Allow"),
+  suspend: orElse(false),
+  successfulJobsHistoryLimit: orElse(3),
+  failedJobsHistoryLimit: orElse(1),
+  jobTemplate: struct({ metadata: orElse({}), spec: struct({ template: podTemplate }) }),
+});

@@ -1,0 +1,164 @@
+import type { Severity } from "../../engine/finding.ts";
+import type { Rule, Verdict, View } from "../../engine/rule.ts";
+import { InputError } from "../../errors.ts";
+import { FORWARDED } from "../../forwarding/table.ts";
+import { AUTOSCALER_VERSIONS } from "../../generators/autoscaler/autoscaler.ts";
+import { convertAutoscaler } from "../../generators/autoscaler/convert.ts";
+import type { KubeObject } from "../../kubernetes/object.ts";
+import { HPA } from "../../kubernetes/types.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import { namespaceFacts, namespaceOf } from "../../snapshot/relations/namespace.ts";
+import { COST_LIMIT, OverBudget, resetBudget, spend } from "../cel/cost.ts";
+import { Unknown } from "../cel/outcomes.ts";
+import { matchedTypes, resourcesBeyond } from "./coverage.ts";
+import type { Expressions } from "./expressions.ts";
+import { AUDITED_OPERATIONS, allows, Matcher, type Operation, versionOf } from "./matching.ts";
+import { describeParamRef, type Param, paramFinder } from "./params.ts";
+import { type Request, Review } from "./review.ts";
+import type { AdmissionPolicy, Binding } from "./schemas.ts";
+import type { Sight } from "./sight.ts";
+import { type Outcome, validate } from "./validate.ts";
+
+interface Bound {
+  name: string;
+  severity: Severity;
+  matcher: Matcher;
+  params?: { find(namespace: string): readonly Param[]; required: boolean; description: string };
+}
+
+const STEPS_PER_REVIEW = 10;
+
+function bound({ metadata, spec }: Binding, paramKind: string | undefined, params: readonly Param[]): Bound {
+  const { paramRef } = spec;
+  return {
+    name: metadata.name,
+    severity: spec.validationActions.includes("Deny") ? "high" : "medium",
+    matcher: new Matcher(spec.matchResources),
+    params:
+      paramKind && paramRef
+        ? {
+            find: paramFinder(paramRef, params),
+            required: paramRef.parameterNotFoundAction === "Deny",
+            description: `${paramKind} ${describeParamRef(paramRef)}`,
+          }
+        : undefined,
+  };
+}
+
+/** The object in one of the versions for which a policy is written, as the API server would convert it. */
+function inVersion({ type, object }: Subject, versions: readonly string[]): KubeObject | Unknown {
+  if (allows(versions, versionOf(object.apiVersion))) return object;
+  const wanted = type === HPA && AUTOSCALER_VERSIONS.find((version) => versions.includes(versionOf(version)));
+  try {
+    if (wanted) return convertAutoscaler(object, wanted, () => {});
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+  }
+  return new Unknown(`it is written for ${versions.join(" or ")}, and the object is ${object.apiVersion}`);
+}
+
+/** A ValidatingAdmissionPolicy with its bindings and params. */
+export class CustomRule {
+  readonly id: string;
+  readonly spec: AdmissionPolicy["spec"];
+  readonly #expressions: Expressions;
+  readonly #matcher: Matcher;
+  /** The gravest first, since an object gets one finding. */
+  readonly #bindings: readonly Bound[];
+  readonly #needsNamespace: boolean;
+
+  constructor(
+    policy: AdmissionPolicy,
+    expressions: Expressions,
+    bindings: readonly Binding[],
+    params: readonly Param[],
+  ) {
+    this.id = policy.metadata.name;
+    this.spec = policy.spec;
+    this.#expressions = expressions;
+    this.#matcher = new Matcher(policy.spec.matchConstraints);
+    this.#bindings = bindings
+      .map((binding) => bound(binding, policy.spec.paramKind?.kind, params))
+      .sort((a, b) => Number(b.severity === "high") - Number(a.severity === "high"));
+    this.#needsNamespace =
+      expressions.reads.has("namespaceObject") ||
+      this.#matcher.needsNamespace ||
+      this.#bindings.some(({ matcher }) => matcher.needsNamespace);
+  }
+
+  /** `sightOf` tells what a cluster's forwarder sends of each type. */
+  toRule(sightOf: (type: string) => Sight): Rule {
+    const { resourceRules } = this.spec.matchConstraints;
+    const known = [...FORWARDED.keys()];
+    return {
+      id: this.id,
+      severity: this.#bindings[0]?.severity ?? "medium",
+      subjects: resourcesBeyond(resourceRules, known).length > 0 ? "any" : matchedTypes(resourceRules, known),
+      includesOwned: true,
+      follows: this.#needsNamespace ? [namespaceOf] : [],
+      summary: `An object that ValidatingAdmissionPolicy ${this.id} rejects.`,
+      why: "The policy file makes this a rule.",
+      remedy: `Change the object so that it satisfies ValidatingAdmissionPolicy ${this.id}.`,
+      check: (subject, view) => {
+        resetBudget();
+        try {
+          return this.#check(subject, view, view.origin === "cluster" ? sightOf(subject.type) : undefined);
+        } catch (thrown) {
+          if (thrown instanceof OverBudget) return { notEvaluated: `it takes more than ${COST_LIMIT} steps` };
+          throw thrown;
+        }
+      },
+    };
+  }
+
+  #check(subject: Subject, view: View, sight: Sight | undefined): Verdict {
+    const operations = AUDITED_OPERATIONS.filter((operation) => this.#matcher.versionsFor(subject, operation));
+    if (operations.length === 0) return undefined;
+    if (this.#bindings.length === 0) return { notEvaluated: "the policy file has no binding for it" };
+    const [found] = this.#needsNamespace ? view.follow(namespaceOf, subject) : [];
+    const context = { subject, sight, namespace: found && namespaceFacts(found) };
+
+    let unknown: Unknown | undefined;
+    for (const binding of this.#bindings) {
+      const outcome = this.#judge(binding, context, operations);
+      if (outcome instanceof Unknown) unknown ??= outcome;
+      else if (typeof outcome === "object") {
+        return { ...outcome, severity: binding.severity, details: { binding: binding.name, ...outcome.details } };
+      }
+    }
+    return unknown && { notEvaluated: unknown.reason };
+  }
+
+  /** As a creation if the policy and the binding take one, and otherwise as an update. */
+  #judge(binding: Bound, context: Omit<Request, "object" | "operation">, operations: readonly Operation[]): Outcome {
+    const { subject, namespace } = context;
+    const selected = [this.#matcher, binding.matcher].map((one) => one.selectsNamespace(subject, namespace?.labels));
+    if (selected.includes(false)) return "skipped";
+    for (const operation of operations) {
+      if (!binding.matcher.versionsFor(subject, operation)) continue;
+      const object = inVersion(subject, this.#matcher.versionsFor(subject, operation) ?? []);
+      const outcome = object instanceof Unknown ? object : this.#withParams(binding, { ...context, object, operation });
+      if (outcome === "skipped" && this.#expressions.reads.has("request")) continue;
+      // An object that would pass does so whether or not its Namespace is selected.
+      return typeof outcome === "string" ? outcome : (selected.find((one) => one instanceof Unknown) ?? outcome);
+    }
+    return "skipped";
+  }
+
+  #withParams({ params }: Bound, request: Request): Outcome {
+    const failsClosed = this.spec.failurePolicy === "Fail";
+    const found = params ? params.find(request.subject.namespace) : [undefined];
+    if (found.length === 0 && params?.required && failsClosed) {
+      const message = `The policy file has no ${params.description} for this object, and parameterNotFoundAction is Deny.`;
+      return { message, path: "", remedy: "Add the param to the policy file." };
+    }
+    let overall: Outcome = "skipped";
+    for (const param of found) {
+      spend(STEPS_PER_REVIEW);
+      const outcome = validate(this.#expressions, new Review(request, this.#expressions.variables, param), failsClosed);
+      if (outcome instanceof Unknown || overall === "skipped") overall = outcome;
+      if (typeof outcome === "object" && !(outcome instanceof Unknown)) return outcome;
+    }
+    return overall;
+  }
+}

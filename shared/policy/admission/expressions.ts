@@ -1,0 +1,90 @@
+import { InputError } from "../../errors.ts";
+import { compileExpression, type Resolver } from "../cel/compile.ts";
+import { expectType, type Step } from "../cel/program.ts";
+import type { FieldPath } from "../faults.ts";
+import type { AdmissionPolicy } from "./schemas.ts";
+
+export interface Validation {
+  source: string;
+  holds: Step;
+  message: string;
+  messageExpression?: Step;
+}
+
+export interface Expressions {
+  conditions: readonly { source: string; holds: Step }[];
+  /** By `variables.<name>`. */
+  variables: ReadonlyMap<string, Step>;
+  validations: readonly Validation[];
+  /** The names that any of them reads: `object`, `request` and so on. */
+  reads: ReadonlySet<string>;
+}
+
+const REQUEST_FIELDS = new Set(
+  "kind resource subResource requestKind requestResource requestSubResource name namespace operation dryRun".split(" "),
+);
+
+function resolver(
+  { paramKind }: AdmissionPolicy["spec"],
+  variables: ReadonlyMap<string, Step>,
+  reads: Set<string>,
+): Resolver {
+  return (name, field) => {
+    const qualified = field === undefined ? name : `${name}.${field}`;
+    if (name === "variables") {
+      if (variables.has(qualified)) return qualified;
+      throw new InputError(`${qualified} is not a variable that is defined before this expression`);
+    }
+    if (name === "authorizer" || (name === "request" && !REQUEST_FIELDS.has(field ?? ""))) {
+      throw new InputError(`${qualified} is not supported, since only a request to the API server has it`);
+    }
+    if (name === "params" && !paramKind) throw new InputError("params needs spec.paramKind");
+    if (!["object", "oldObject", "params", "namespaceObject", "request"].includes(name)) {
+      throw new InputError(`there is no variable "${name}"`);
+    }
+    reads.add(name);
+    return name;
+  };
+}
+
+/** Stands in for an expression that was refused, so that the others can still be checked. */
+const REFUSED: Step = () => null;
+
+export function compileExpressions(
+  spec: AdmissionPolicy["spec"],
+  refuse: (path: FieldPath, cause: string) => void,
+): Expressions {
+  const variables = new Map<string, Step>();
+  const reads = new Set<string>();
+  const resolve = resolver(spec, variables, reads);
+  const compile = (source: string, type: string | undefined, ...path: FieldPath): Step => {
+    try {
+      const program = compileExpression(source, resolve);
+      return type ? expectType(program, type, "the expression") : program.run;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      refuse(["spec", ...path], error.message);
+      return REFUSED;
+    }
+  };
+
+  // Conditions go first, because Kubernetes gives them no variables.
+  const conditions = spec.matchConditions.map(({ expression }, index) => ({
+    source: expression,
+    holds: compile(expression, "bool", "matchConditions", index, "expression"),
+  }));
+  for (const [index, { name, expression }] of spec.variables.entries()) {
+    const step = compile(expression, undefined, "variables", index, "expression");
+    if (variables.has(`variables.${name}`)) refuse(["spec", "variables", index, "name"], "is used twice");
+    else variables.set(`variables.${name}`, step);
+  }
+  const validations = spec.validations.map(({ expression, message, messageExpression }, index) => ({
+    source: expression,
+    holds: compile(expression, "bool", "validations", index, "expression"),
+    message: message || `failed expression: ${expression}`,
+    messageExpression: messageExpression
+      ? compile(messageExpression, "string", "validations", index, "messageExpression")
+      : undefined,
+  }));
+  return { conditions, variables, validations, reads };
+}

@@ -1,0 +1,84 @@
+import { CRD, NAMESPACE, SECRET, typeOf } from "../../kubernetes/types.ts";
+import type { Manifest } from "../../manifests/read.ts";
+import { entryOf } from "../../snapshot/entry.ts";
+import type { Faults } from "../faults.ts";
+import { CustomRule } from "./custom-rule.ts";
+import { compileExpressions, type Expressions } from "./expressions.ts";
+import { allows, canBeAudited } from "./matching.ts";
+import { type Definition, paramOf } from "./params.ts";
+import { ADMISSION_GROUP, type AdmissionPolicy, admissionPolicySchema, bindingSchema } from "./schemas.ts";
+
+const POLICY = `ValidatingAdmissionPolicy.${ADMISSION_GROUP}`;
+const BINDING = `ValidatingAdmissionPolicyBinding.${ADMISSION_GROUP}`;
+
+export function isAdmissionPolicy({ object }: Manifest): boolean {
+  return typeOf(object) === POLICY;
+}
+
+function checkRepeats(manifests: readonly Manifest[], faults: Faults): void {
+  const keys = new Set<string>();
+  for (const manifest of manifests) {
+    const { key } = entryOf(manifest.object, "");
+    if (keys.has(key)) faults.add(manifest, ["metadata", "name"], "is used twice");
+    keys.add(key);
+  }
+}
+
+/** Refuses a policy that has nothing to say of an object that is simply there. */
+function checkAuditable(manifest: Manifest, { spec }: AdmissionPolicy, { reads }: Expressions, faults: Faults): void {
+  const rules = spec.matchConstraints.resourceRules.filter(canBeAudited);
+  const rulesPath = ["spec", "matchConstraints", "resourceRules"];
+  if (rules.length === 0) {
+    faults.add(manifest, rulesPath, "DELETE, CONNECT and subresources are not supported, and it matches nothing else");
+  } else if (reads.has("oldObject") && !rules.some(({ operations }) => allows(operations, "CREATE"))) {
+    faults.add(manifest, rulesPath, "oldObject is not supported in a policy that matches only UPDATE");
+  }
+  if (spec.validations.length === 0) {
+    faults.add(manifest, ["spec", "validations"], "needs an entry; auditAnnotations alone are not supported");
+  }
+  if (spec.paramKind && typeOf(spec.paramKind) === SECRET) {
+    faults.add(manifest, ["spec", "paramKind"], "a Secret is not supported as a param, since a policy is no secret");
+  }
+}
+
+/** The custom rules in a policy file. What is wrong with them goes to `faults`. */
+export function loadCustomRules(manifests: readonly Manifest[], faults: Faults): CustomRule[] {
+  checkRepeats(manifests, faults);
+  const byType = Map.groupBy(manifests, ({ object }) => typeOf(object));
+  const ofType = (type: string): Manifest[] => byType.get(type) ?? [];
+  const definitions = ofType(CRD).map(({ object }) => object as Definition);
+
+  const names = new Set(ofType(POLICY).map(({ object }) => object.metadata.name));
+  const bindings = ofType(BINDING).flatMap((manifest) => {
+    const binding = faults.parse(manifest, bindingSchema);
+    if (binding && !names.has(binding.spec.policyName)) {
+      faults.add(manifest, ["spec", "policyName"], `there is no policy "${binding.spec.policyName}" in this file`);
+    }
+    return binding ?? [];
+  });
+
+  // Libraries of policies ship these beside their params.
+  const expected = new Set([POLICY, BINDING, CRD, NAMESPACE]);
+  const rules = ofType(POLICY).flatMap((manifest) => {
+    const policy = faults.parse(manifest, admissionPolicySchema);
+    if (!policy) return [];
+    const expressions = compileExpressions(policy.spec, (path, cause) => faults.add(manifest, path, cause));
+    checkAuditable(manifest, policy, expressions, faults);
+    const paramType = policy.spec.paramKind ? typeOf(policy.spec.paramKind) : "";
+    expected.add(paramType);
+    const params = ofType(paramType).map(({ object }) => paramOf(object, definitions));
+    const own = bindings.filter(({ spec }) => spec.policyName === policy.metadata.name);
+    return new CustomRule(policy, expressions, own, params);
+  });
+
+  // A policy that could not be read may be the one that takes these as params.
+  if (rules.length < ofType(POLICY).length) return rules;
+  for (const manifest of manifests.filter(({ object }) => !expected.has(typeOf(object)))) {
+    faults.add(
+      manifest,
+      [],
+      "is not a policy document, a ValidatingAdmissionPolicy, a binding or a policy's paramKind",
+    );
+  }
+  return rules;
+}

@@ -1,0 +1,115 @@
+import type { Labels } from "../../kubernetes/object.ts";
+import { matchesLabels, type Selector, selectorOf } from "../../kubernetes/selectors.ts";
+import { groupOfType, NAMESPACE } from "../../kubernetes/types.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import { Unknown } from "../cel/outcomes.ts";
+import type { MatchResources, ResourceRule } from "./schemas.ts";
+
+/** An object that is simply there can be judged as if it were being created, or applied again. */
+export const AUDITED_OPERATIONS = ["CREATE", "UPDATE"] as const;
+export type Operation = (typeof AUDITED_OPERATIONS)[number];
+
+export const NAME_LABEL = "kubernetes.io/metadata.name";
+
+/** Kubernetes never shows these to a policy, so that no policy can lock out its own repair. */
+const EXEMPT = /^(Validating|Mutating)AdmissionPolicy(Binding)?\.admissionregistration\.k8s\.io$/;
+
+/** A manifest does not state its resource. This is the English plural, as nearly every API has it. */
+export function resourceOfKind(kind: string): string {
+  const singular = kind.toLowerCase();
+  if (singular === "endpoints") return singular;
+  if (/(s|x|z|ch|sh)$/.test(singular)) return `${singular}es`;
+  return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
+}
+
+export function allows(names: readonly string[], name: string): boolean {
+  return names.includes(name) || names.includes("*");
+}
+
+/** The rule's resources that are objects and not subresources. `pods/*` takes in `pods` itself. */
+export function mainResources({ resources }: ResourceRule): string[] {
+  return resources.map((resource) => resource.replace(/\/\*$/, "")).filter((resource) => !resource.includes("/"));
+}
+
+export function canBeAudited(rule: ResourceRule): boolean {
+  return mainResources(rule).length > 0 && AUDITED_OPERATIONS.some((operation) => allows(rule.operations, operation));
+}
+
+export function coversKind(rule: ResourceRule, group: string, kind: string): boolean {
+  if (!allows(rule.apiGroups, group)) return false;
+  const resources = mainResources(rule);
+  // A kind that is a plural already, such as SecurityContextConstraints, is its own resource.
+  return allows(resources, resourceOfKind(kind)) || (kind.endsWith("s") && resources.includes(kind.toLowerCase()));
+}
+
+export function versionOf(apiVersion: string): string {
+  return apiVersion.slice(apiVersion.indexOf("/") + 1);
+}
+
+// The types come from input, so the table of them is bounded.
+const MAX_CACHED_TYPES = 500;
+
+/** A policy's `matchConstraints`, or a binding's `matchResources`. */
+export class Matcher {
+  readonly #spec: MatchResources;
+  readonly #objectSelector: Selector;
+  readonly #namespaceSelector: Selector;
+  readonly #rulesByType = new Map<string, { included: ResourceRule[]; excluded: ResourceRule[] }>();
+
+  constructor(spec: MatchResources) {
+    this.#spec = spec;
+    this.#objectSelector = selectorOf(spec.objectSelector ?? {});
+    this.#namespaceSelector = selectorOf(spec.namespaceSelector ?? {});
+  }
+
+  get needsNamespace(): boolean {
+    return this.#namespaceSelector.some(({ key }) => key !== NAME_LABEL);
+  }
+
+  /** The API versions in which the object is matched, or undefined if it is not. */
+  versionsFor(subject: Subject, operation: Operation): readonly string[] | undefined {
+    const { included, excluded } = this.#rulesFor(subject);
+    const takesAll = this.#spec.resourceRules.length === 0;
+    if (!takesAll && included.length === 0) return undefined;
+    const applies = (rule: ResourceRule): boolean =>
+      allows(rule.operations, operation) &&
+      rule.scope !== (subject.namespace === "" ? "Namespaced" : "Cluster") &&
+      (rule.resourceNames.length === 0 || rule.resourceNames.includes(subject.name)) &&
+      (this.#spec.matchPolicy === "Equivalent" || allows(rule.apiVersions, versionOf(subject.object.apiVersion)));
+    if (excluded.some(applies) || !matchesLabels(this.#objectSelector, labelsOf(subject))) return undefined;
+    const versions = takesAll ? ["*"] : included.filter(applies).flatMap(({ apiVersions }) => apiVersions);
+    return versions.length > 0 ? versions : undefined;
+  }
+
+  /** `labels` are those of the subject's Namespace, if that is in view. */
+  selectsNamespace(subject: Subject, labels: Labels | undefined): boolean | Unknown {
+    const selector = this.#namespaceSelector;
+    if (subject.type === NAMESPACE) return matchesLabels(selector, labelsOf(subject));
+    if (subject.namespace === "" || selector.length === 0) return true;
+    if (labels) return matchesLabels(selector, labels);
+    const byName = selector.filter(({ key }) => key === NAME_LABEL);
+    if (!matchesLabels(byName, { [NAME_LABEL]: subject.namespace })) return false;
+    return (
+      !this.needsNamespace ||
+      new Unknown(`it selects by the labels of Namespace ${subject.namespace}, which is not in view`)
+    );
+  }
+
+  #rulesFor({ type, object }: Subject): { included: ResourceRule[]; excluded: ResourceRule[] } {
+    let rules = this.#rulesByType.get(type);
+    if (!rules) {
+      const covers = (rule: ResourceRule): boolean =>
+        !EXEMPT.test(type) && coversKind(rule, groupOfType(type), object.kind);
+      rules = {
+        included: this.#spec.resourceRules.filter(covers),
+        excluded: this.#spec.excludeResourceRules.filter(covers),
+      };
+      if (this.#rulesByType.size < MAX_CACHED_TYPES) this.#rulesByType.set(type, rules);
+    }
+    return rules;
+  }
+}
+
+function labelsOf({ type, name, object: { metadata } }: Subject): Labels | undefined {
+  return type === NAMESPACE ? { ...metadata.labels, [NAME_LABEL]: name } : metadata.labels;
+}

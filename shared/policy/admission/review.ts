@@ -1,0 +1,140 @@
+import { shapeOf } from "../../kubernetes/defaults/kinds.ts";
+import { PLAIN, VERBATIM } from "../../kubernetes/defaults/shape.ts";
+import type { KubeObject, Labels } from "../../kubernetes/object.ts";
+import { pointerSegment } from "../../kubernetes/pointer.ts";
+import { groupOf, NAMESPACE } from "../../kubernetes/types.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import { attempt, Failure, type Setback, Unknown } from "../cel/outcomes.ts";
+import type { Activation, Place, Step } from "../cel/program.ts";
+import type { Value } from "../cel/values.ts";
+import { NAME_LABEL, type Operation, resourceOfKind, versionOf } from "./matching.ts";
+import { keysOf, ObjectValue, type Root } from "./object-value.ts";
+import type { Param } from "./params.ts";
+import { FULL_SIGHT, Sight } from "./sight.ts";
+
+/** What stands in for an admission request. */
+export interface Request {
+  subject: Subject;
+  /** The subject's object, in the version for which the policy is written. */
+  object: KubeObject;
+  operation: Operation;
+  /** Set for an object from a cluster, which is trimmed and has its defaults already. */
+  sight: Sight | undefined;
+  /** Undefined if the Namespace is not in view. */
+  namespace: { labels: Labels; annotations: object } | undefined;
+}
+
+/** Of a Namespace, only what `namespaceFacts` holds. */
+const NAMESPACE_SIGHT = new Sight((pointer) => {
+  if (/^(\/metadata)?$/.test(pointer)) return "partial";
+  return /^\/metadata\/(name|labels|annotations)$/.test(pointer) ? "clear" : "dropped";
+});
+
+const NAME_ONLY_SIGHT = new Sight((pointer) => {
+  if (/^(\/metadata(\/labels)?)?$/.test(pointer)) return "partial";
+  return pointer === "/metadata/name" || pointer === `/metadata/labels/${pointerSegment(NAME_LABEL)}`
+    ? "clear"
+    : "dropped";
+});
+
+function inCluster(type: string): Root["whyUnseen"] {
+  return (place) => {
+    const pointer = keysOf(place).map((key) => (typeof key === "number" ? "/*" : `/${pointerSegment(key)}`));
+    const advice = ` unless the forwarder has --extra-field '${type}:${pointer.join("")}'`;
+    const canBeSent = type !== "Secret" && !/^(\/metadata(\/annotations)?)?$/.test(pointer.join(""));
+    return `stays in the cluster${canBeSent ? advice : ""}`;
+  };
+}
+
+function wholeValue(name: string, fields: object, shape = PLAIN): Value {
+  return new ObjectValue(fields as KubeObject, shape, FULL_SIGHT, { name, whyUnseen: () => "is hidden" });
+}
+
+function requestValue({ subject, object, operation }: Request): Value {
+  const identify = ({ apiVersion, kind }: KubeObject): object[] => {
+    const groupVersion = { group: groupOf(apiVersion), version: versionOf(apiVersion) };
+    return [
+      { ...groupVersion, kind },
+      { ...groupVersion, resource: resourceOfKind(kind) },
+    ];
+  };
+  const [kind, resource] = identify(object);
+  const [requestKind, requestResource] = identify(subject.object);
+  const namespace = subject.type === NAMESPACE ? subject.name : subject.namespace || undefined;
+  const name = object.metadata.name ?? undefined;
+  const fields = { kind, resource, requestKind, requestResource, name, namespace, operation, dryRun: false };
+  return wholeValue("request", fields, VERBATIM);
+}
+
+function namespaceValue({ subject: { namespace: name }, namespace }: Request): Value {
+  if (name === "") return null;
+  const { labels = { [NAME_LABEL]: name }, annotations } = namespace ?? {};
+  const whyUnseen = (): string =>
+    namespace
+      ? "is not known: only a Namespace's name, labels and forwarded annotations are"
+      : `needs Namespace ${name} to be in view`;
+  const sight = namespace ? NAMESPACE_SIGHT : NAME_ONLY_SIGHT;
+  return new ObjectValue({ metadata: { name, labels, annotations } }, PLAIN, sight, {
+    name: "namespaceObject",
+    whyUnseen,
+  });
+}
+
+/** The names that one policy's expressions read, for one object and one param. Each is worked out at most once. */
+export class Review implements Activation {
+  lastRead: Place | undefined;
+  readonly #request: Request;
+  readonly #variables: ReadonlyMap<string, Step>;
+  readonly #param: Param | undefined;
+  readonly #known = new Map<string, { value: Value | Setback; place: Place | undefined }>();
+  #object: Value | undefined;
+
+  constructor(request: Request, variables: ReadonlyMap<string, Step>, param: Param | undefined) {
+    this.#request = request;
+    this.#variables = variables;
+    this.#param = param;
+  }
+
+  read(name: string): Value {
+    if (name === "object") {
+      this.#object ??= this.#objectValue();
+      return this.#object;
+    }
+    let known = this.#known.get(name);
+    if (!known) {
+      const before = this.lastRead;
+      const value = attempt(() => this.#workOut(name));
+      known = { value, place: this.lastRead === before ? undefined : this.lastRead };
+      this.#known.set(name, known);
+    }
+    this.lastRead = known.place ?? this.lastRead;
+    if (known.value instanceof Failure || known.value instanceof Unknown) throw known.value;
+    return known.value;
+  }
+
+  #objectValue(): Value {
+    const { subject, object, sight } = this.#request;
+    const root = { name: "object", whyUnseen: inCluster(subject.type), reader: this };
+    if (sight) return new ObjectValue(object, VERBATIM, sight, root);
+    const namespace = subject.namespace || undefined;
+    const placed =
+      object.metadata.namespace === namespace ? object : { ...object, metadata: { ...object.metadata, namespace } };
+    return new ObjectValue(placed, shapeOf(object, subject.type), FULL_SIGHT, root);
+  }
+
+  #workOut(name: string): Value {
+    switch (name) {
+      case "params":
+        return this.#param ? wholeValue(name, this.#param.object, this.#param.shape) : null;
+      case "request":
+        return requestValue(this.#request);
+      case "namespaceObject":
+        return namespaceValue(this.#request);
+      case "oldObject":
+        if (this.#request.operation === "CREATE") return null;
+        throw new Unknown("it reads oldObject, which only an update has");
+      default:
+        return (this.#variables.get(name) as Step)(this, []);
+    }
+  }
+}

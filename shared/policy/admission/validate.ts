@@ -1,0 +1,61 @@
+import type { Violation } from "../../engine/rule.ts";
+import { attempt, Failure, type Setback, Unknown } from "../cel/outcomes.ts";
+import { asBool, type Step } from "../cel/program.ts";
+import type { Expressions, Validation } from "./expressions.ts";
+import { pointerOf } from "./object-value.ts";
+import type { Review } from "./review.ts";
+
+/** `skipped` is for an object that the match conditions leave out. */
+export type Outcome = "passed" | "skipped" | Unknown | Violation;
+
+/** Kubernetes falls back to `message` for anything longer, or of several lines. */
+const MAX_MESSAGE_LENGTH = 5 * 1024;
+
+function test(holds: Step, review: Review): boolean | Setback {
+  review.lastRead = undefined;
+  return attempt(() => asBool(holds(review, [])));
+}
+
+function oneLine(text: string): string {
+  return text.replace(/\s+/g, " ");
+}
+
+function messageFor({ message, messageExpression }: Validation, review: Review): string {
+  const built = messageExpression && attempt(() => messageExpression(review, []));
+  const text = typeof built === "string" ? built.trim() : "";
+  return text === "" || text.length > MAX_MESSAGE_LENGTH || text.includes("\n") ? oneLine(message) : text;
+}
+
+function failed(expression: string, failure: Failure, review: Review): Violation {
+  return {
+    message: `The expression could not be evaluated (${failure.message}), and the policy's failurePolicy is Fail.`,
+    path: pointerOf(review.lastRead),
+    details: { expression, error: failure.message },
+  };
+}
+
+/** Judges one object with one param. `failsClosed` is the policy's `failurePolicy: Fail`. */
+export function validate({ conditions, validations }: Expressions, review: Review, failsClosed: boolean): Outcome {
+  let unknown: Unknown | undefined;
+  let broken: Violation | undefined;
+  for (const { source, holds } of conditions) {
+    const result = test(holds, review);
+    if (result === false) return "skipped";
+    if (result instanceof Unknown) unknown ??= result;
+    if (result instanceof Failure) broken ??= failed(source, result, review);
+  }
+  if (broken && !failsClosed) return "skipped";
+  if (unknown) return unknown;
+  if (broken) return broken;
+
+  for (const validation of validations) {
+    const result = test(validation.holds, review);
+    if (result instanceof Unknown) unknown ??= result;
+    if (result instanceof Failure && failsClosed) return failed(validation.source, result, review);
+    if (result === false) {
+      const path = pointerOf(review.lastRead);
+      return { message: messageFor(validation, review), path, details: { expression: validation.source } };
+    }
+  }
+  return unknown ?? "passed";
+}

@@ -1,0 +1,21 @@
+/** The steps that one rule may take on one object. A step is about one operation, list item or ten characters. */
+export const COST_LIMIT = 1_000_000;
+
+/** Ends the whole evaluation: no operator goes on past it. */
+export class OverBudget {}
+
+// Evaluation is synchronous and never nested, so one counter serves every function without being passed to each.
+let remaining = 0;
+
+export function resetBudget(): void {
+  remaining = COST_LIMIT;
+}
+
+export function spend(steps: number): void {
+  remaining -= steps;
+  if (remaining < 0) throw new OverBudget();
+}
+
+export function spendOnText(characters: number): void {
+  spend(characters / 10);
+}

@@ -1,0 +1,58 @@
+import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
+import { spend, spendOnText } from "../cost.ts";
+import { fail, Unknown } from "../outcomes.ts";
+import { entry, isList, MapValue, typeName, type Value } from "../values.ts";
+
+/** As Go's `%g` prints it. */
+export function formatDouble(value: number): string {
+  if (!Number.isFinite(value)) return Number.isNaN(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf";
+  const size = Math.abs(value);
+  if (size === 0 || (size >= 1e-4 && size < 1e6)) return String(value);
+  return value.toExponential().replace(/e([+-])(\d)$/, "e$10$2");
+}
+
+function unsupported(what: string): never {
+  throw new Unknown(`format() of ${what} is not supported`);
+}
+
+function asText(value: Value, nested: boolean): string {
+  spend(1);
+  if (typeof value === "string") {
+    spendOnText(value.length);
+    return nested ? JSON.stringify(value) : value;
+  }
+  if (typeof value === "number") return nested ? value.toFixed(6) : formatDouble(value);
+  if (isList(value)) return `[${value.map((item) => asText(item, true)).join(", ")}]`;
+  if (value instanceof MapValue) {
+    const entries = value.keys().map((key) => `${asText(key, true)}:${asText(entry(value, key), true)}`);
+    return `{${entries.sort().join(", ")}}`;
+  }
+  const isPlain = value === null || typeof value !== "object" || value instanceof UnsignedInt;
+  return isPlain ? String(value) : unsupported(`a ${typeName(value)}`);
+}
+
+const RADIXES: Record<string, number> = { d: 10, b: 2, o: 8, x: 16, X: 16 };
+
+function clause(verb: string, precision: number, value: Value): string {
+  if (verb === "s") return asText(value, false);
+  if (verb === "f" && typeof value === "number") {
+    const [whole = "", fraction] = value.toFixed(precision).split(".");
+    return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction === undefined ? "" : `.${fraction}`);
+  }
+  const radix = RADIXES[verb];
+  const integer = value instanceof UnsignedInt ? value.value : value;
+  if (radix && typeof integer === "bigint") {
+    return verb === "X" ? integer.toString(radix).toUpperCase() : integer.toString(radix);
+  }
+  if (verb === "d" || verb === "f") fail(`%${verb} cannot format a ${typeName(value)}`);
+  return unsupported(`a ${typeName(value)} with %${verb}`);
+}
+
+export function format(template: string, values: readonly Value[]): string {
+  let next = 0;
+  return template.replace(/%(?:\.(\d{1,2}))?(.?)/gs, (_, precision: string | undefined, verb: string) => {
+    if (verb === "%") return "%";
+    const value = values[next++];
+    return value === undefined ? fail(`index ${next - 1} out of range`) : clause(verb, Number(precision ?? 6), value);
+  });
+}

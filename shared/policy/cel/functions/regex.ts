@@ -1,0 +1,55 @@
+import { RE2JS, RE2JSException } from "re2js";
+import { spend } from "../cost.ts";
+import { fail } from "../outcomes.ts";
+import { alike, type Overloads } from "./overloads.ts";
+
+export const REGEX_FUNCTIONS = ["matches", "find", "findAll"];
+
+// Patterns can come from objects, so the table of them is bounded.
+const MAX_CACHED_PATTERNS = 200;
+const COMPILE_STEPS_PER_CHARACTER = 10;
+const compiled = new Map<string, RE2JS>();
+
+export function regexOf(pattern: string): RE2JS {
+  // Charged whether or not it is cached, so that a verdict never depends on what ran before.
+  if (pattern.length > 100) spend(pattern.length * COMPILE_STEPS_PER_CHARACTER);
+  let regex = compiled.get(pattern);
+  if (regex) return regex;
+  try {
+    regex = RE2JS.compile(pattern);
+  } catch (error) {
+    if (error instanceof RE2JSException) fail(error.message);
+    throw error;
+  }
+  if (compiled.size >= MAX_CACHED_PATTERNS) compiled.clear();
+  compiled.set(pattern, regex);
+  return regex;
+}
+
+function searching(text: string, pattern: string): RE2JS {
+  const regex = regexOf(pattern);
+  spend((1 + text.length / 10) * (1 + regex.programSize() / 4));
+  return regex;
+}
+
+function findAll(text: string, pattern: string, limit = -1n): string[] {
+  const matcher = searching(text, pattern).matcher(text);
+  const found: string[] = [];
+  let end = -1;
+  while ((limit < 0 || found.length < limit) && matcher.find()) {
+    // A search may read to the end of the text before it settles on a short match.
+    spend(1 + (text.length - matcher.start()) / 100);
+    // Go leaves out an empty match that touches the one before.
+    if (matcher.end() > end) found.push(text.slice(matcher.start(), matcher.end()));
+    end = matcher.end();
+  }
+  return found;
+}
+
+export const regexFunctions: Overloads = {
+  ...alike(["string.matches(string): bool", "matches(string, string): bool"], (text: string, pattern: string) =>
+    searching(text, pattern).test(text),
+  ),
+  "string.find(string): string": (text: string, pattern: string) => findAll(text, pattern, 1n)[0] ?? "",
+  ...alike(["string.findAll(string): list", "string.findAll(string, int): list"], findAll),
+};

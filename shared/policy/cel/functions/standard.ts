@@ -1,0 +1,164 @@
+import { EvaluationError, type ParseResult, parse } from "@marcbachmann/cel-js";
+import type { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
+import { spend } from "../cost.ts";
+import { fail } from "../outcomes.ts";
+import { compare, includes, isList, MapValue, Optional, typeName, typeValue, type Value } from "../values.ts";
+import { formatDouble } from "./format.ts";
+import { alike, type Overloads } from "./overloads.ts";
+
+/** Has the CEL library work out an expression in `a` and `b`. */
+function byLibrary(expression: string, steps = 1): (a: Value, b?: Value) => Value {
+  let program: ParseResult | undefined;
+  return (a, b) => {
+    spend(steps);
+    program ??= parse(expression);
+    try {
+      return program({ a, b });
+    } catch (error) {
+      // An unknown time zone is a RangeError.
+      if (error instanceof RangeError) fail(error.message);
+      if (error instanceof EvaluationError) fail(error.summary);
+      throw error;
+    }
+  };
+}
+
+export function checkedInt(value: bigint): bigint {
+  return BigInt.asIntN(64, value) === value ? value : fail("integer overflow");
+}
+
+const NUMBERS = ["int", "uint", "double"];
+const plus = byLibrary("a + b");
+
+function arithmetic(operator: string, types: readonly string[], more: readonly string[] = []): Overloads {
+  const signatures = [...types.map((type) => `(${type}, ${type}): ${type}`), ...more];
+  return alike(
+    signatures.map((signature) => operator + signature),
+    byLibrary(`a ${operator} b`),
+  );
+}
+
+function ordering(operator: string, holds: (order: number) => boolean): Overloads {
+  const pairs = [
+    ...NUMBERS.flatMap((left) => NUMBERS.map((right) => `${left}, ${right}`)),
+    ...["string", "bool", "timestamp", "duration"].map((type) => `${type}, ${type}`),
+  ];
+  return alike(
+    pairs.map((pair) => `${operator}(${pair}): bool`),
+    (a: Value, b: Value) => holds(compare(a, b)),
+  );
+}
+
+const operators: Overloads = {
+  "+(string, string): string": (a: string, b: string) => a + b,
+  "+(list, list): list": (a: Value[], b: Value[]) => a.concat(b),
+  ...arithmetic(
+    "+",
+    [...NUMBERS, "bytes", "duration"],
+    ["(timestamp, duration): timestamp", "(duration, timestamp): timestamp"],
+  ),
+  ...arithmetic(
+    "-",
+    [...NUMBERS, "duration"],
+    ["(timestamp, duration): timestamp", "(timestamp, timestamp): duration"],
+  ),
+  ...arithmetic("*", NUMBERS),
+  ...arithmetic("/", NUMBERS),
+  ...arithmetic("%", ["int", "uint"]),
+  ...ordering("<", (order) => order < 0),
+  ...ordering("<=", (order) => order <= 0),
+  ...ordering(">", (order) => order > 0),
+  ...ordering(">=", (order) => order >= 0),
+  "!_(bool): bool": (a: boolean) => !a,
+  "-_(int): int": (a: bigint) => checkedInt(-a),
+  "-_(double): double": (a: number) => -a,
+  "in(dyn, list): bool": (item: Value, list: Value[]) => includes(list, item),
+  "in(dyn, map): bool": (key: Value, map: MapValue) => map.has(key),
+};
+
+function conversion(to: string, from: readonly string[]): Overloads {
+  return alike(
+    from.map((type) => `${to}(${type}): ${to}`),
+    byLibrary(`${to}(a)`),
+  );
+}
+
+const toInt = byLibrary("int(a)");
+const toUint = byLibrary("uint(a)");
+const toDuration = byLibrary("duration(a)");
+const MAX_DURATION_LENGTH = 64;
+
+const conversions: Overloads = {
+  ...conversion("bool", ["bool", "string"]),
+  ...conversion("bytes", ["bytes", "string"]),
+  ...conversion("double", [...NUMBERS, "string"]),
+  ...conversion("string", ["string", "bool", "int", "uint", "bytes"]),
+  ...conversion("timestamp", ["string", "int"]),
+  ...conversion("uint", NUMBERS),
+  // The library reads the empty string as zero, and its pattern for durations is slow on long text.
+  "uint(string): uint": (text: string) => (/^\d+$/.test(text) ? toUint(text) : fail("cannot convert to uint")),
+  "int(string): int": (text: string) => (/^[+-]?\d+$/.test(text) ? toInt(text) : fail("cannot convert to int")),
+  "duration(string): duration": (text: string) =>
+    text.length <= MAX_DURATION_LENGTH ? toDuration(text) : fail("cannot convert to duration"),
+  "int(int): int": (a: bigint) => a,
+  "int(uint): int": (a: UnsignedInt) => checkedInt(a.value),
+  "int(double): int": (a: number) => checkedInt(toInt(a) as bigint),
+  "int(timestamp): int": (a: Date) => BigInt(Math.floor(a.getTime() / 1000)),
+  "string(double): string": formatDouble,
+  "string(duration): string": (a: Duration) => `${Number(a) / 1000}s`,
+  "string(timestamp): string": (a: Date) => a.toISOString().replace(/\.?0*Z$/, "Z"),
+  "dyn(dyn): dyn": (a: Value) => a,
+  "type(dyn): type": (a: Value) => typeValue(typeName(a)),
+};
+
+const CLOCK_PARTS = ["getHours", "getMinutes", "getSeconds", "getMilliseconds"];
+const DATE_PARTS = ["getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"];
+const TIME_ZONE_STEPS = 1000;
+
+const times: Overloads = Object.fromEntries([
+  ...CLOCK_PARTS.map((part) => [`duration.${part}(): int`, byLibrary(`a.${part}()`)]),
+  ...[...CLOCK_PARTS, ...DATE_PARTS].flatMap((part) => [
+    [`timestamp.${part}(): int`, byLibrary(`a.${part}()`)],
+    [`timestamp.${part}(string): int`, byLibrary(`a.${part}(b)`, TIME_ZONE_STEPS)],
+  ]),
+]);
+
+function sizeOf(value: string | Uint8Array | readonly Value[] | MapValue): bigint {
+  if (typeof value === "string") return BigInt(Array.from(value).length);
+  return BigInt(value instanceof MapValue ? value.keys().length : value.length);
+}
+
+function isZero(value: Value): boolean {
+  if (isList(value) || value instanceof MapValue || value instanceof Uint8Array) return sizeOf(value) === 0n;
+  return !value?.valueOf();
+}
+
+const presentValues = (list: readonly Value[]): Value[] =>
+  list
+    .map((item) => (item instanceof Optional ? item.value : fail("the list holds a value that is not optional")))
+    .filter((value) => value !== undefined);
+
+const optionals: Overloads = {
+  "optional::none(): optional": () => new Optional(undefined),
+  "optional::of(dyn): optional": (value: Value) => new Optional(value),
+  "optional::ofNonZeroValue(dyn): optional": (value: Value) => new Optional(isZero(value) ? undefined : value),
+  "optional::unwrap(list): list": presentValues,
+  "list.unwrapOpt(): list": presentValues,
+  "optional.hasValue(): bool": ({ value }: Optional) => value !== undefined,
+  "optional.value(): dyn": ({ value }: Optional) => (value === undefined ? fail("optional.none() dereference") : value),
+};
+
+export const standardFunctions: Overloads = {
+  ...operators,
+  ...conversions,
+  ...times,
+  ...optionals,
+  ...alike(
+    ["string", "bytes", "list", "map"].flatMap((type) => [`size(${type}): int`, `${type}.size(): int`]),
+    sizeOf,
+  ),
+  "list.sum(): dyn": (list: Value[]) =>
+    list.length === 0
+      ? 0n
+      : list.reduce((sum, item) => (typeof item === "string" ? fail("cannot sum strings") : plus(sum, item))),
+};
