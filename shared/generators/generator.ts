@@ -1,0 +1,72 @@
+import type { Dependent } from "../engine/affected.ts";
+import { describeRef, type KubeObject } from "../kubernetes/object.ts";
+import type { Selector } from "../kubernetes/selectors.ts";
+import type { Subject } from "../snapshot/entry.ts";
+import type { Graph } from "../snapshot/graph.ts";
+import type { Blueprint } from "./blueprint.ts";
+
+export interface PassSetting {
+  /** Milliseconds since 1970. */
+  now: number;
+  clusterDomains: readonly string[];
+  /** Whether the result will be written to a cluster, and not printed. */
+  live: boolean;
+  /** Names a field of the wrong type. A cluster needs no such check, since its API server has made it. */
+  misfitOf?(object: KubeObject): string | undefined;
+}
+
+/** The parts of an existing object that a generator may set. */
+export const PARTS = ["/spec", "/spec/traffic", "/status"] as const;
+export type Part = (typeof PARTS)[number];
+
+/** One thing that should hold in the cluster. It is not carried out unless those that it `needs` were. */
+export type Intent = { needs: readonly Intent[] } & (
+  | { op: "create"; blueprint: Blueprint }
+  /** Keeps an object as its blueprint says. `existing` is the one of its type that the owner has now. */
+  | { op: "ensure"; blueprint: Blueprint; existing: KubeObject | undefined; stampsTime?: boolean }
+  | { op: "set"; object: KubeObject; part: Part; blueprint: Blueprint<unknown> }
+  | { op: "delete"; object: KubeObject }
+);
+
+export function setPart(object: KubeObject, part: Part, literal: unknown, needs: readonly Intent[]): Intent {
+  return { op: "set", object, part, blueprint: { literal, copies: [] }, needs };
+}
+
+/** A list on which a pass rests: the objects of one type that match a selector, and any others in `members`. */
+export interface Census {
+  type: string;
+  selector: Selector;
+  /** Only those count that the owner of the pass owns. */
+  owned?: boolean;
+  members: readonly Subject[];
+}
+
+/** What one pass over one owner gives. An object that no intent names is left as it is. */
+export interface Pass {
+  /** In the order of writing, with deletions last. */
+  intents: Intent[];
+  /** The lists that must still be so when the intents are carried out. */
+  censuses: Census[];
+  warnings: string[];
+  errors: string[];
+  /** When the result changes with nothing but time. */
+  recheckAt?: number;
+}
+
+export function emptyPass(): Pass {
+  return { intents: [], censuses: [], warnings: [], errors: [] };
+}
+
+/** A warning or an error that leads with its object. */
+export function about({ kind, metadata }: KubeObject, message: string): string {
+  return `${describeRef({ kind, namespace: metadata.namespace, name: metadata.name ?? "" })}: ${message}`;
+}
+
+export interface Generator extends Dependent {
+  /** The word of `--allow` that lets it write. */
+  grant: "stacksets" | "rollout-history";
+  subjects: readonly string[];
+  /** The types whose absence it acts on. */
+  needs: readonly string[];
+  pass(owner: Subject, graph: Graph, setting: PassSetting): Pass;
+}

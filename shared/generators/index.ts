@@ -1,0 +1,6 @@
+import type { Generator } from "./generator.ts";
+import { rolloutHistoryGenerator } from "./rollout-history/generator.ts";
+import { stackSetGenerator } from "./stackset/generator.ts";
+
+/** The generators that are controllers: `generate` prints what they want, and a cluster may let them write it. */
+export const GENERATORS: readonly Generator[] = [stackSetGenerator, rolloutHistoryGenerator];

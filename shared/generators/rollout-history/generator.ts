@@ -1,0 +1,125 @@
+import { fingerprint } from "../../engine/fingerprint.ts";
+import { describeRef } from "../../kubernetes/object.ts";
+import { labelValue, selectorOfMap } from "../../kubernetes/selectors.ts";
+import { parseTime } from "../../kubernetes/time.ts";
+import * as types from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { defineFact, type Subject } from "../../snapshot/entry.ts";
+import type { Graph } from "../../snapshot/graph.ts";
+import { commonTerm, reference } from "../../snapshot/links.ts";
+import { NOTHING, TERM_SEPARATOR } from "../../snapshot/snapshot.ts";
+import { about, emptyPass, type Generator, type Intent, type Pass, setPart } from "../generator.ts";
+import {
+  COMPLETED,
+  type HistoryRecord,
+  type KruiseRollout,
+  openRecord,
+  ROLLOUT_ID,
+  ROLLOUT_NAME,
+  recordSpec,
+  releaseOf,
+  WORKLOAD_TYPES,
+} from "./release.ts";
+import { completedStatus, podsMatching, releaseSelector } from "./steps.ts";
+
+const { KRUISE_ROLLOUT, ROLLOUT_HISTORY, keyOf, kindOfType } = types;
+const EXHIBIT_TYPES = [...WORKLOAD_TYPES, types.SERVICE, types.INGRESS, types.HTTP_ROUTE];
+const LABEL_VALUE = /^[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?$/;
+
+const release = defineFact([KRUISE_ROLLOUT], releaseOf);
+
+const recordState = defineFact([ROLLOUT_HISTORY], ({ metadata, spec, status }: HistoryRecord) => ({
+  rollout: labelValue(metadata.labels, ROLLOUT_NAME),
+  id: labelValue(metadata.labels, ROLLOUT_ID),
+  created: parseTime(metadata.creationTimestamp) ?? Number.MAX_SAFE_INTEGER,
+  filledFor: spec?.rollout?.rolloutID,
+  completed: status?.phase === COMPLETED,
+}));
+
+/** Between a Rollout and the records of its present release. */
+const sameRelease = commonTerm({
+  id: "release",
+  types: [KRUISE_ROLLOUT, ROLLOUT_HISTORY],
+  terms(entry) {
+    const { rollout, id } =
+      entry.type === KRUISE_ROLLOUT ? { rollout: entry.name, id: release(entry).id } : recordState(entry);
+    return id ? [[entry.namespace, rollout, id].join(TERM_SEPARATOR)] : NOTHING;
+  },
+});
+
+const exhibited = reference({
+  id: "exhibit",
+  sources: [KRUISE_ROLLOUT],
+  targets: EXHIBIT_TYPES,
+  keys: (rollout) => release(rollout).exhibits.map(({ type, name }) => keyOf(type, rollout.namespace, name)),
+});
+
+/** Six characters that depend only on the release, unless another record already has that name. */
+function freeSuffix({ key, namespace, name }: Subject, id: string, graph: Graph): string {
+  for (let attempt = 0; ; attempt++) {
+    const digest = Number.parseInt(fingerprint(`${key} ${id} ${attempt}`).slice(0, 12), 16);
+    const suffix = digest.toString(36).padStart(6, "0").slice(-6);
+    if (!graph.snapshot.get(keyOf(ROLLOUT_HISTORY, namespace, `${name}-${suffix}`))) return suffix;
+  }
+}
+
+function open(pass: Pass, rollout: Subject<KruiseRollout>, graph: Graph): void {
+  const { id } = release(rollout);
+  const unfit = [rollout.name, id].find((value) => !LABEL_VALUE.test(value));
+  if (unfit === undefined) {
+    const blueprint = openRecord(rollout.object, id, freeSuffix(rollout, id, graph));
+    pass.intents.push({ op: "create", blueprint, needs: [] });
+  } else {
+    const rule = "at most 63 letters, digits, dots, dashes and underscores, with a letter or digit at each end";
+    pass.warnings.push(about(rollout.object, `no record is made, since "${unfit}" is not a label value (${rule})`));
+  }
+}
+
+function complete(pass: Pass, rollout: Subject<KruiseRollout>, record: Subject, graph: Graph): void {
+  const { namespace } = rollout;
+  const { id, steps, exhibits } = release(rollout);
+  const staysOpen = (reason: string) =>
+    pass.warnings.push(about(rollout.object, `${record.name} stays open: ${reason}`));
+  if (!WORKLOAD_TYPES.includes(exhibits[0].type)) {
+    staysOpen(`the workload ${exhibits[0].name} is a "${exhibits[0].type}", which Kruise does not roll out`);
+    return;
+  }
+  const sources = exhibits.flatMap(({ type, name }) => {
+    const found = graph.snapshot.get(keyOf(type, namespace, name));
+    if (!found) staysOpen(`${describeRef({ kind: kindOfType(type), namespace, name })} is missing`);
+    return found ? [found.object] : [];
+  });
+  if (sources.length < exhibits.length) return;
+
+  const selector = releaseSelector(sources[0] as Workload, id);
+  const pods = selector ? podsMatching(selector, namespace, graph) : [];
+  if (selector) pass.censuses.push({ type: types.POD, selector, members: pods });
+  const { object } = record;
+  const filling: Intent[] =
+    recordState(record).filledFor === id
+      ? []
+      : [{ op: "set", object, part: "/spec", blueprint: recordSpec(rollout.object, sources), needs: [] }];
+  pass.intents.push(...filling, setPart(object, "/status", completedStatus(steps, pods), filling));
+}
+
+export const rolloutHistoryGenerator: Generator = {
+  grant: "rollout-history",
+  subjects: [KRUISE_ROLLOUT],
+  // Pods are read once, at completion, so a change to one calls for no pass.
+  follows: [sameRelease, exhibited],
+  needs: [KRUISE_ROLLOUT, ROLLOUT_HISTORY, types.POD],
+  pass(owner, graph) {
+    const pass = emptyPass();
+    const rollout = owner as Subject<KruiseRollout>;
+    const { id } = release(rollout);
+    const records = graph.follow(sameRelease, rollout).filter(({ type }) => type === ROLLOUT_HISTORY) as Subject[];
+    if (id === "" || records.some((record) => recordState(record).completed)) return pass;
+    const selector = selectorOfMap({ [ROLLOUT_NAME]: rollout.name, [ROLLOUT_ID]: id });
+    pass.censuses.push({ type: ROLLOUT_HISTORY, selector, members: records });
+    const [record] = records.toSorted((a, b) => recordState(a).created - recordState(b).created);
+    const phase = rollout.object.status?.phase;
+    if (!record && phase === "Progressing") open(pass, rollout, graph);
+    if (record && phase === "Healthy") complete(pass, rollout, record, graph);
+    return pass;
+  },
+};

@@ -1,0 +1,97 @@
+import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import * as types from "../../kubernetes/types.ts";
+import type { Blueprint, Copy } from "../blueprint.ts";
+
+export const ROLLOUT_NAME = "rollouts.kruise.io/rollout-name";
+export const ROLLOUT_ID = "rollouts.kruise.io/rollout-id";
+export const BATCH_ID = "rollouts.kruise.io/rollout-batch-id";
+export const COMPLETED = "completed";
+
+export const WORKLOAD_TYPES: readonly string[] = [
+  types.DEPLOYMENT,
+  types.STATEFUL_SET,
+  types.DAEMON_SET,
+  types.CLONE_SET,
+  types.KRUISE_STATEFUL_SET,
+  types.KRUISE_DAEMON_SET,
+];
+
+interface WorkloadRef {
+  apiVersion?: string;
+  kind?: string;
+  name?: string;
+}
+
+interface Strategy {
+  steps?: object[];
+  trafficRoutings?: { service?: string; ingress?: { name?: string }; gateway?: { httpRouteName?: string } }[];
+}
+
+export type KruiseRollout = KubeObject<
+  {
+    workloadRef?: WorkloadRef;
+    objectRef?: { workloadRef?: WorkloadRef };
+    strategy?: { canary?: Strategy; blueGreen?: Strategy };
+  },
+  { phase?: string } & { [Key in "canaryStatus" | "blueGreenStatus"]?: { observedRolloutID?: string } }
+>;
+
+export type HistoryRecord = KubeObject<{ rollout?: { rolloutID?: string } }, { phase?: string }>;
+
+/** An object whose `spec` goes into a record, at the pointer `at` within the record's own. */
+export interface Exhibit {
+  type: string;
+  name: string;
+  at: string;
+}
+
+export interface Release {
+  /** Empty while the Rollout has seen none. */
+  id: string;
+  steps: number;
+  /** The workload, and then whatever the first traffic routing names. */
+  exhibits: [Exhibit, ...Exhibit[]];
+}
+
+export function releaseOf({ spec, status }: KruiseRollout): Release {
+  const { blueGreen, canary } = spec?.strategy ?? {};
+  const strategy = blueGreen ?? canary;
+  const { apiVersion, kind, name } = spec?.workloadRef ?? spec?.objectRef?.workloadRef ?? {};
+  const type = types.typeOf({ apiVersion: String(apiVersion ?? ""), kind: String(kind ?? "") });
+  const exhibits: Release["exhibits"] = [{ type, name: name ?? "", at: "/workload" }];
+  const [routing] = itemsOf(strategy?.trafficRoutings);
+  const ingress = routing?.ingress?.name;
+  const route = routing?.gateway?.httpRouteName;
+  if (routing) exhibits.push({ type: types.SERVICE, name: routing.service ?? "", at: "/service" });
+  if (ingress) exhibits.push({ type: types.INGRESS, name: ingress, at: "/trafficRouting/ingress" });
+  if (route) exhibits.push({ type: types.HTTP_ROUTE, name: route, at: "/trafficRouting/httpRoute" });
+  return {
+    id: String((blueGreen ? status?.blueGreenStatus : status?.canaryStatus)?.observedRolloutID ?? ""),
+    steps: Array.isArray(strategy?.steps) ? strategy.steps.length : 0,
+    exhibits,
+  };
+}
+
+export function openRecord({ metadata }: KruiseRollout, id: string, suffix: string): Blueprint {
+  const labels = { [ROLLOUT_NAME]: metadata.name ?? "", [ROLLOUT_ID]: id };
+  return {
+    literal: {
+      apiVersion: "rollouts.kruise.io/v1alpha1",
+      kind: "RolloutHistory",
+      metadata: { name: `${metadata.name}-${suffix}`, namespace: metadata.namespace ?? undefined, labels },
+    },
+    copies: [],
+  };
+}
+
+/** The `spec` of a completed record. `sources` are the objects that the release's exhibits name, in their order. */
+export function recordSpec(rollout: KruiseRollout, sources: readonly KubeObject[]): Blueprint<unknown> {
+  const { id, exhibits } = releaseOf(rollout);
+  const copies: Copy[] = [{ source: rollout, from: "/spec", to: "/rollout/data" }];
+  for (const [index, source] of sources.entries()) {
+    const at = exhibits[index]?.at;
+    if (index === 0) for (const from of ["/apiVersion", "/kind"]) copies.push({ source, from, to: at + from });
+    copies.push({ source, from: "/metadata/name", to: `${at}/name` }, { source, from: "/spec", to: `${at}/data` });
+  }
+  return { literal: { rollout: { name: rollout.metadata.name, rolloutID: id } }, copies };
+}

@@ -1,0 +1,66 @@
+import { itemsOf, type KubeObject, type OwnerReference } from "../../kubernetes/object.ts";
+import { DEPLOYMENT, HPA, INGRESS, keyOf, ROUTE_GROUP, SERVICE, STACK, STACK_SET } from "../../kubernetes/types.ts";
+import { defineFact, type Subject } from "../../snapshot/entry.ts";
+import type { Follower } from "../../snapshot/graph.ts";
+import { reference } from "../../snapshot/links.ts";
+import { NOTHING } from "../../snapshot/snapshot.ts";
+
+/** In the order in which a Stack's children are written. */
+export const CHILD_TYPES = [DEPLOYMENT, HPA, SERVICE, INGRESS, ROUTE_GROUP] as const;
+export type ChildType = (typeof CHILD_TYPES)[number];
+export type Children = Partial<Record<ChildType, KubeObject>>;
+
+const OWNED_TYPES = [STACK, ...CHILD_TYPES];
+const OWNER_TYPES = new Map([
+  ["StackSet", STACK_SET],
+  ["Stack", STACK],
+  ["Deployment", DEPLOYMENT],
+]);
+
+export function soleOwnerOf({ metadata }: KubeObject): OwnerReference | undefined {
+  const owners = itemsOf(metadata.ownerReferences);
+  return owners.length === 1 ? owners[0] : undefined;
+}
+
+export function belongsTo(object: KubeObject, owner: KubeObject): boolean {
+  const stated = soleOwnerOf(object);
+  if (stated?.uid && owner.metadata.uid) return stated.uid === owner.metadata.uid;
+  return stated?.kind === owner.kind && stated.name === owner.metadata.name;
+}
+
+const ownerKeys = defineFact(OWNED_TYPES, (object, { namespace }) => {
+  const stated = soleOwnerOf(object);
+  const type = stated && OWNER_TYPES.get(stated.kind);
+  return type ? [keyOf(type, namespace, stated.name)] : NOTHING;
+});
+
+/** To the object that a sole owner reference names. `belongsTo` tells whether it is the same one, or a namesake. */
+export const namedOwner = reference({
+  id: "sole-owner",
+  sources: OWNED_TYPES,
+  targets: [...OWNER_TYPES.values()],
+  keys: ownerKeys,
+});
+
+/** The whole object, since any change to a member of a StackSet's family calls for a new pass. */
+export const familyMember = defineFact([STACK_SET, ...OWNED_TYPES], (object, entry) =>
+  entry.type === STACK_SET || ownerKeys(entry).length > 0 ? object : null,
+);
+
+export function ownedBy(owner: Subject, graph: Follower): Subject[] {
+  const named = graph.follow(namedOwner.inverse, owner) as readonly Subject[];
+  return named.filter(({ object }) => belongsTo(object, owner.object));
+}
+
+/** One child of each type, preferring the one with its owner's name. A Service or HPA may hang on the Deployment. */
+export function childrenOf(owner: Subject, graph: Follower): Children {
+  const owned = ownedBy(owner, graph);
+  const indirect = owned
+    .flatMap((child) => (child.type === DEPLOYMENT ? ownedBy(child, graph) : []))
+    .filter(({ type }) => type === SERVICE || type === HPA);
+  const children: Record<string, KubeObject> = {};
+  for (const { type, name, object } of [...owned, ...indirect]) {
+    if (type !== STACK && (name === owner.name || !children[type])) children[type] = object;
+  }
+  return children;
+}

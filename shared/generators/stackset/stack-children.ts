@@ -1,0 +1,96 @@
+import { InputError } from "../../errors.ts";
+import type { KubeObject } from "../../kubernetes/object.ts";
+import { DEPLOYMENT, HPA, INGRESS, ROUTE_GROUP, SERVICE } from "../../kubernetes/types.ts";
+import type { Blueprint } from "../blueprint.ts";
+import { about, type Intent, type Pass, type PassSetting } from "../generator.ts";
+import { autoscalerOf } from "./autoscaler.ts";
+import { deploymentOf } from "./deployment.ts";
+import { type Stack, type StackSet, scalingOf } from "./model.ts";
+import { CHILD_TYPES, type ChildType } from "./ownership.ts";
+import { stackRouting } from "./routing.ts";
+import { serviceOf } from "./service.ts";
+import { replicasFor, type StackState } from "./stack-state.ts";
+
+/** All that a pass adds to a Stack and its StackSet in making the Stack's children. */
+export interface Choices {
+  replicas: number;
+  prescaledTo: number;
+  weight: number;
+  clusterDomains: readonly string[];
+}
+
+/** Each gives undefined if the Stack should have no such child, and throws an `InputError` if it cannot be made. */
+export const CHILD_MAKERS: Record<ChildType, (stack: Stack, of: StackSet, choices: Choices) => Blueprint | undefined> =
+  {
+    [DEPLOYMENT]: (stack, _, { replicas }) => deploymentOf(stack, replicas),
+    [HPA]: (stack, stackSet, { prescaledTo, weight }) => autoscalerOf(stack, stackSet, prescaledTo, weight),
+    [SERVICE]: serviceOf,
+    [INGRESS]: (stack, stackSet, { clusterDomains }) => stackRouting("ingress", stack, stackSet, clusterDomains),
+    [ROUTE_GROUP]: (stack, stackSet, { clusterDomains }) => stackRouting("routegroup", stack, stackSet, clusterDomains),
+  };
+
+/** Runs `work`, and notes a fault in `object` as an error of the pass. Tells whether there was none. */
+export function contained(pass: Pass, object: KubeObject, work: () => void): boolean {
+  try {
+    work();
+    return true;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    pass.errors.push(about(object, error.message));
+    return false;
+  }
+}
+
+export function refuseMisfit(object: KubeObject, setting: PassSetting): void {
+  const misfit = setting.misfitOf?.(object);
+  if (misfit !== undefined) throw new InputError(misfit);
+}
+
+function warningsAbout(stack: Stack): string[] {
+  const warnings: string[] = [];
+  const replicas = stack.spec?.replicas ?? 0;
+  const scaling = scalingOf(stack);
+  if (scaling && replicas > (scaling.minReplicas ?? 1) && replicas <= scaling.maxReplicas) {
+    warnings.push(`spec.replicas keeps the autoscaler from going below ${replicas} pods`);
+  }
+  if ((stack.spec as { configurationResources?: unknown } | undefined)?.configurationResources != null) {
+    warnings.push("configurationResources is not supported, and nothing is generated for it");
+  }
+  return warnings.map((warning) => about(stack, warning));
+}
+
+/** Adds a Stack's children to the pass. An error stops that child and the later ones, and nothing is then pruned. */
+export function addChildren(
+  pass: Pass,
+  state: StackState,
+  stackSet: StackSet,
+  setting: PassSetting,
+  creation: readonly Intent[],
+): void {
+  const { stack, children, prescaling, actual } = state;
+  // Children that came back would hold up a deletion that waits for them.
+  if (setting.live && stack.metadata.deletionTimestamp) return;
+  const { clusterDomains } = setting;
+  const choices = {
+    replicas: replicasFor(state),
+    prescaledTo: prescaling?.replicas ?? 0,
+    weight: actual,
+    clusterDomains,
+  };
+  contained(pass, stack, () => {
+    refuseMisfit(stack, setting);
+    pass.warnings.push(...warningsAbout(stack));
+    const unwanted: KubeObject[] = [];
+    let needs = creation;
+    for (const type of CHILD_TYPES) {
+      const blueprint = CHILD_MAKERS[type](stack, stackSet, choices);
+      const existing = children[type];
+      if (blueprint) {
+        const intent: Intent = { op: "ensure", blueprint, existing, needs };
+        pass.intents.push(intent);
+        needs = [...needs, intent];
+      } else if (existing) unwanted.push(existing);
+    }
+    for (const object of unwanted) pass.intents.push({ op: "delete", object, needs });
+  });
+}

@@ -1,0 +1,99 @@
+import { selectorOfMap } from "../../kubernetes/selectors.ts";
+import { STACK } from "../../kubernetes/types.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import type { Graph } from "../../snapshot/graph.ts";
+import { build, byName } from "../blueprint.ts";
+import { about, type Intent, type Pass, type PassSetting, setPart } from "../generator.ts";
+import { ageStacks, surplusOf } from "./lifecycle.ts";
+import { labelsUnder, SpecError, STACK_SET_LABEL, type Stack, type StackSet } from "./model.ts";
+import { currentStackName, newStack, TEMPLATE_SPEC, versionOf } from "./new-stack.ts";
+import { childrenOf, ownedBy } from "./ownership.ts";
+import { backendPortOf, checkAdditionalBackends } from "./routing.ts";
+import type { StackSetStatus } from "./schema.ts";
+import { addSharedRouting, retiredRouting } from "./shared-routing.ts";
+import { addChildren, refuseMisfit } from "./stack-children.ts";
+import { hasTraffic, observeStack, type StackState, statusOf } from "./stack-state.ts";
+import { settleTraffic } from "./traffic.ts";
+
+/** Without routing there are no weights, and so neither idleness nor prescaling. */
+export function forgetTraffic(state: StackState): void {
+  state.idleSince = undefined;
+  state.prescaling = undefined;
+}
+
+function canRoute(stackSet: StackSet, states: readonly StackState[]): boolean {
+  try {
+    checkAdditionalBackends(stackSet, states);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function stackSetStatus(stackSet: StackSet, states: readonly StackState[], version?: string): StackSetStatus {
+  const servicePort = backendPortOf(stackSet);
+  return {
+    stacks: states.length,
+    readyStacks: states.filter(({ ready }) => ready).length,
+    stacksWithTraffic: states.filter(hasTraffic).length,
+    observedStackVersion: version || undefined,
+    traffic:
+      servicePort === undefined || states.length === 0
+        ? undefined
+        : states.map(({ name, actual }) => ({ stackName: name, serviceName: name, servicePort, weight: actual })),
+  };
+}
+
+/** Throws an `InputError`, before it adds anything to the pass, for a fault that stops the whole StackSet. */
+export function passOverStackSet(pass: Pass, owner: Subject<StackSet>, graph: Graph, setting: PassSetting): void {
+  const stackSet = owner.object;
+  refuseMisfit(stackSet, setting);
+  if (stackSet.spec?.stackTemplate?.spec == null)
+    throw new SpecError(TEMPLATE_SPEC, "spec.stackTemplate.spec is missing");
+  const routed = backendPortOf(stackSet) !== undefined;
+
+  const stacks = ownedBy(owner, graph).filter(({ type }) => type === STACK) as Subject<Stack>[];
+  const states = stacks.map((stack) => observeStack(stack.object, childrenOf(stack, graph), stackSet, setting));
+  const current = states.find(({ name }) => name === currentStackName(stackSet));
+  const due = !current && stackSet.status?.observedStackVersion !== versionOf(stackSet);
+  const blueprint = due ? newStack(stackSet) : undefined;
+  const added = blueprint && observeStack(build(blueprint) as Stack, {}, stackSet, setting);
+  if (added) states.push(added);
+  states.sort(byName);
+
+  const deadlines: number[] = [];
+  if (routed) {
+    const warnings = settleTraffic(stackSet, states, !canRoute(stackSet, states), setting);
+    pass.warnings.push(...warnings.map((warning) => about(stackSet, warning)));
+    deadlines.push(...ageStacks(stackSet, states, setting.now));
+  } else states.forEach(forgetTraffic);
+  const surplus = new Set(surplusOf(stackSet, states, routed));
+  const kept = states.filter((state) => !surplus.has(state));
+
+  const creation: Intent[] = blueprint && added && !surplus.has(added) ? [{ op: "create", blueprint, needs: [] }] : [];
+  pass.intents.push(...creation);
+  for (const state of kept) addChildren(pass, state, stackSet, setting, state === added ? creation : []);
+  const existing = childrenOf(owner, graph);
+  const routing = addSharedRouting(pass, stackSet, existing, kept, creation);
+
+  // A Stack that has no status yet was created by a plan that broke off before it could record the version.
+  const unrecorded = setting.live && current !== undefined && current.stack.status == null;
+  const version = due || unrecorded ? versionOf(stackSet) : stackSet.status?.observedStackVersion;
+  // The statuses say where the traffic is, and idle Stacks are scaled down by them, so they follow the routing.
+  const status = setPart(stackSet, "/status", stackSetStatus(stackSet, kept, version), [...creation, ...routing]);
+  const traffic = kept.flatMap(({ name, desired }) => (desired > 0 ? [{ stackName: name, weight: desired }] : []));
+  pass.intents.push(status, setPart(stackSet, "/spec/traffic", traffic.length > 0 ? traffic : undefined, [status]));
+  for (const state of kept) pass.intents.push(setPart(state.stack, "/status", statusOf(state), [status]));
+
+  for (const { object, from } of retiredRouting(stackSet, existing)) {
+    if (from > setting.now) deadlines.push(from);
+    else if (canRoute(stackSet, states)) pass.intents.push({ op: "delete", object, needs: [status] });
+  }
+  for (const state of surplus) {
+    if (state !== added) pass.intents.push({ op: "delete", object: state.stack, needs: [status] });
+  }
+  const selector = selectorOfMap(labelsUnder(stackSet)).filter(({ key }) => key === STACK_SET_LABEL);
+  pass.censuses.push({ type: STACK, selector, owned: true, members: stacks });
+  const next = deadlines.reduce((first, time) => Math.min(first, time), Number.POSITIVE_INFINITY);
+  if (Number.isFinite(next)) pass.recheckAt = next;
+}

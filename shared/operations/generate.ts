@@ -1,0 +1,92 @@
+import { InputError, messageOf } from "../errors.ts";
+import { build } from "../generators/blueprint.ts";
+import { about, type Intent, type PassSetting } from "../generators/generator.ts";
+import { GENERATORS } from "../generators/index.ts";
+import { misfitOf } from "../generators/stackset/misfit.ts";
+import type { KubeObject } from "../kubernetes/object.ts";
+import { applyPatch, valueAt } from "../kubernetes/pointer.ts";
+import { parseTime } from "../kubernetes/time.ts";
+import { ROLLOUT_HISTORY } from "../kubernetes/types.ts";
+import { entryOf } from "../snapshot/entry.ts";
+import { Graph } from "../snapshot/graph.ts";
+import { MemorySnapshot } from "../snapshot/memory-snapshot.ts";
+
+export interface Generated {
+  apiVersion: "v1";
+  kind: "List";
+  items: KubeObject[];
+  warnings: string[];
+  /** Each stopped one object or one owner. Everything else is in `items`. */
+  errors: string[];
+}
+
+export const CLUSTER_DOMAIN = /^[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*$/;
+
+/** The value of `--now`, in milliseconds. */
+export function timeOption(text: string | undefined): number | undefined {
+  const time = parseTime(text);
+  if (text !== undefined && time === undefined) {
+    throw new InputError(`now is an RFC 3339 time such as 2026-01-01T00:00:00Z, not "${text}"`);
+  }
+  return time;
+}
+
+/** Applies an intent to the objects that will be printed. Tells whether it could: two owners may want one name. */
+function record(printed: Map<string, KubeObject>, intent: Intent): boolean {
+  if (intent.op === "delete") return true;
+  const object = intent.op === "set" ? intent.object : build(intent.blueprint);
+  const { key } = entryOf(object);
+  const known = printed.get(key);
+  if (intent.op !== "set") {
+    if (!known) printed.set(key, object);
+    return !known;
+  }
+  const before = known ?? object;
+  const value = build(intent.blueprint) as never;
+  if (value !== undefined) printed.set(key, applyPatch(before, [{ op: "add", path: intent.part, value }]));
+  else if (valueAt(before, intent.part) !== undefined) {
+    printed.set(key, applyPatch(before, [{ op: "remove", path: intent.part }]));
+  }
+  return true;
+}
+
+/** One pass of each generator over these objects: what should exist afterwards. */
+export function generate(
+  objects: readonly KubeObject[],
+  options: Pick<PassSetting, "now" | "clusterDomains">,
+): Generated {
+  const unfit = options.clusterDomains.find((domain) => domain.length > 253 || !CLUSTER_DOMAIN.test(domain));
+  if (unfit !== undefined) throw new InputError(`a cluster domain is a DNS name such as example.org, not "${unfit}"`);
+  const snapshot = new MemorySnapshot(
+    objects.map((object) => entryOf(object)),
+    () => true,
+  );
+  const graph = new Graph(snapshot);
+  const setting = { ...options, live: false, misfitOf };
+  const printed = new Map(snapshot.list(ROLLOUT_HISTORY).map(({ key, object }) => [key, object]));
+  const warnings: string[] = [];
+  const errors: string[] = [];
+  for (const generator of GENERATORS) {
+    for (const owner of generator.subjects.flatMap((type) => snapshot.list(type))) {
+      if (printed.has(owner.key)) {
+        if (printed.get(owner.key)?.metadata !== owner.object.metadata) {
+          warnings.push(about(owner.object, "a StackSet that does not own it makes a Stack of the same name"));
+        }
+        continue;
+      }
+      try {
+        if (owner.name === "") throw new InputError("metadata.name is missing");
+        const pass = generator.pass(owner, graph, setting);
+        for (const warning of pass.warnings) warnings.push(warning);
+        for (const error of pass.errors) errors.push(error);
+        for (const intent of pass.intents) {
+          if (record(printed, intent) || "object" in intent) continue;
+          errors.push(about(intent.blueprint.literal, `${owner.object.kind} ${owner.name} and another both make it`));
+        }
+      } catch (error) {
+        errors.push(about(owner.object, messageOf(error)));
+      }
+    }
+  }
+  return { apiVersion: "v1", kind: "List", items: [...printed.values()], warnings, errors };
+}

@@ -1,0 +1,64 @@
+import { InputError } from "../errors.ts";
+import { byName } from "../generators/blueprint.ts";
+import { nameOf, type StackSet } from "../generators/stackset/model.ts";
+import { belongsTo } from "../generators/stackset/ownership.ts";
+import { backendPortOf } from "../generators/stackset/routing.ts";
+import type { StackSetSpec } from "../generators/stackset/schema.ts";
+import { statedWeights } from "../generators/stackset/traffic.ts";
+import { percentages } from "../generators/stackset/weights.ts";
+import type { KubeObject } from "../kubernetes/object.ts";
+
+export interface StackWeights {
+  name: string;
+  desired: number;
+  actual: number;
+}
+
+/** The weights that the StackSet states for each of its Stacks, sorted by name. */
+export function weightsOf(stackSet: StackSet, stacks: readonly KubeObject[]): StackWeights[] {
+  if (backendPortOf(stackSet) === undefined) {
+    throw new InputError(`${nameOf(stackSet)} has no ingress, routegroup or externalIngress, and so no traffic`);
+  }
+  const desired = statedWeights(stackSet, "spec");
+  const actual = statedWeights(stackSet, "status");
+  return stacks
+    .filter((stack) => belongsTo(stack, stackSet))
+    .map(nameOf)
+    .map((name) => ({ name, desired: desired.get(name) ?? 0, actual: actual.get(name) ?? 0 }))
+    .sort(byName);
+}
+
+/** The `spec.traffic` that gives one Stack, named in full or by its version, `weight` percent. The others keep their ratio. */
+export function shiftedTraffic(
+  stackSet: string,
+  weights: readonly StackWeights[],
+  stack: string,
+  weight: number,
+): NonNullable<StackSetSpec["traffic"]> {
+  const target =
+    weights.find(({ name }) => name === stack) ?? weights.find(({ name }) => name === `${stackSet}-${stack}`);
+  if (!target) {
+    const known = weights.map(({ name }) => name).join(", ") || "none";
+    throw new InputError(`${stackSet} has no Stack "${stack}"; it has ${known}`);
+  }
+  const others = weights.filter((other) => other !== target);
+  // A switch that is still held is called off by giving the traffic back to those that serve it.
+  const basis = others.some(({ desired }) => desired > 0) ? "desired" : "actual";
+  const sharing = others.filter((other) => other[basis] > 0);
+  if (sharing.length === 0 && weight < 100) {
+    throw new InputError(
+      `no other Stack has traffic to take the remaining ${100 - weight}%; give one of them a weight`,
+    );
+  }
+  const rest = percentages(
+    sharing.map((other) => other[basis]),
+    100 - weight,
+  );
+  return [
+    ...sharing.map(({ name }, index) => ({ name, share: rest[index] ?? 0 })),
+    { name: target.name, share: weight },
+  ]
+    .filter(({ share }) => share > 0)
+    .sort(byName)
+    .map(({ name, share }) => ({ stackName: name, weight: share }));
+}
