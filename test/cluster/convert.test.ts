@@ -1,0 +1,74 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { convert } from "../../shared/operations/convert.ts";
+import { anAutoscaler, cpu, isCpuUtilization, randomAutoscaler } from "../support/autoscalers.ts";
+import { startControlPlane } from "../support/control-plane.ts";
+import { seeded } from "../support/random.ts";
+import { hasControlPlane } from "../support/tools.ts";
+
+const to = (version, object) => convert([object], `autoscaling/${version}`).items[0];
+
+function comparable({ metadata, spec, status }) {
+  const annotations = Object.entries(metadata.annotations ?? {}).map(([key, text]) => [key, JSON.parse(text)]);
+  // Go writes a list that it lacks as null.
+  return {
+    annotations: Object.fromEntries(annotations),
+    spec,
+    status: { ...status, currentMetrics: status?.currentMetrics ?? undefined },
+  };
+}
+
+describe.skipIf(!hasControlPlane)("conversion agrees with kube-apiserver", () => {
+  let plane;
+  beforeAll(async () => {
+    plane = await startControlPlane({ apiServerArgs: ["--feature-gates=HPAConfigurableTolerance=true"] });
+  });
+  afterAll(() => plane?.stop());
+
+  const refTo = (version, { kind, metadata }) => ({ apiVersion: `autoscaling/${version}`, kind, ...metadata });
+  const read = (version, object) => plane.kube.get(refTo(version, object));
+
+  test("from v2 to v1 and back, spec and status", async () => {
+    for (let seed = 0; seed < 60; seed++) {
+      const { status, ...source } = randomAutoscaler(seeded(seed), `both-${seed}`, { objectAverages: false });
+      // Of several CPU entries the server keeps one.
+      source.spec.metrics = source.spec.metrics.filter(
+        (entry, i, all) => !isCpuUtilization(entry) || i === all.findIndex(isCpuUtilization),
+      );
+      await plane.kube.create(source);
+      if (status) await plane.kube.patch(refTo("v2", source), { status }, { subresource: "status" });
+      const [v2, v1] = [await read("v2", source), await read("v1", source)];
+      const ours = to("v1", v2);
+      // The server writes a zero for the count that v2 leaves out.
+      ours.status.currentReplicas ??= 0;
+      expect(comparable(ours), `seed ${seed}`).toEqual(comparable(v1));
+
+      const copy = {
+        ...v1,
+        metadata: { name: `back-${seed}`, namespace: "default", annotations: v1.metadata.annotations },
+      };
+      await plane.kube.create(copy);
+      expect(to("v2", v1).spec, `seed ${seed}`).toEqual((await read("v2", copy)).spec);
+      if (status) expect(to("v2", v1).status).toEqual(v2.status);
+    }
+  });
+
+  test("the server reads all of several CPU entries back from our v1, in order", async () => {
+    const source = anAutoscaler("v2", { metrics: [cpu(10), cpu(20), cpu(30)] }, { name: "several" });
+    await plane.kube.create(to("v1", source));
+    expect((await read("v2", source)).spec).toEqual(source.spec);
+  });
+
+  test("the server refuses the v1 form that we warn about", async () => {
+    const object = {
+      describedObject: { apiVersion: "v1", kind: "Service", name: "front" },
+      metric: { name: "hits" },
+      target: { type: "AverageValue", averageValue: "5" },
+    };
+    const { items, warnings } = convert(
+      [anAutoscaler("v2", { metrics: [{ type: "Object", object }] })],
+      "autoscaling/v1",
+    );
+    expect(warnings).toHaveLength(1);
+    await expect(plane.kube.create(items[0])).rejects.toThrow("must be positive");
+  });
+});
