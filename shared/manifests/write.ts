@@ -15,7 +15,7 @@ export function listOf(items: readonly KubeObject[]): List {
 let schema: Schema | undefined;
 
 /** Block YAML that kubectl reads back as the same value. */
-export function toYaml(value: unknown, { indent = 2, seqNoIndent = false } = {}): string {
+export function toYaml(value: unknown, { indent = 2, flowLevel = -1 } = {}): string {
   // js-yaml quotes the text that YAML 1.1 or 1.2 would misread. This adds the numbers that only Go reads, such as 0X1F.
   schema ??= DUMP_SCHEMA.withTags(
     defineScalarTag("!kubectl", {
@@ -27,7 +27,7 @@ export function toYaml(value: unknown, { indent = 2, seqNoIndent = false } = {})
   return dump(value, {
     schema,
     indent,
-    seqNoIndent,
+    flowLevel,
     lineWidth: -1,
     noRefs: true,
     skipInvalid: true,

@@ -1,16 +1,12 @@
 import { type Event, parseEvents, YAMLException } from "js-yaml";
 import { countWhile } from "./source.ts";
+import { after } from "./spans.ts";
 
 const DASHES = / *(?:-(?: +|$))*/my;
 const KEY = /(?:"[^"\r\n]*"[ \t]*|'[^'\r\n]*'[ \t]*|[^\s"'[{#|>](?:(?!\s#).)*?):(?=\s|$)/y;
 const PROPERTIES = /[ \t]*(?:[&!]\S*[ \t]*)*/y;
 const BLOCK_HEADER = /[|>][-+\d]*/y;
 const OFFSETS = ["start", "valueStart", "valueEnd", "anchorStart", "anchorEnd", "tagStart", "tagEnd"];
-
-function after(pattern: RegExp, text: string, from: number): number {
-  pattern.lastIndex = from;
-  return pattern.test(text) ? pattern.lastIndex : from;
-}
 
 /**
  * kubectl takes what the YAML specification, and so js-yaml, does not: a line inside quotes or brackets that is not

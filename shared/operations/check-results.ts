@@ -2,22 +2,51 @@ import { Evaluator, type Result } from "../engine/evaluator.ts";
 import type { Setting } from "../engine/rule.ts";
 import type { Ruleset } from "../engine/ruleset.ts";
 import type { Subject } from "../snapshot/entry.ts";
-import { completenessOfFiles, MemorySnapshot } from "../snapshot/memory-snapshot.ts";
+import { type Completeness, completenessOfFiles, MemorySnapshot } from "../snapshot/memory-snapshot.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 
 export interface Scope extends Setting {
   ruleset: Ruleset;
-  partial: boolean;
+  /** Undefined for files that are the whole of their namespaces. */
+  isComplete: Completeness | undefined;
   live: Snapshot | undefined;
 }
 
 /** `index` is that of the entry, or -1 for a live object that the entries affect. */
 export type Visitor = (subject: Subject, index: number, results: readonly Result[]) => void;
 
-export function visitResults(entries: readonly Subject[], scope: Scope, visit: Visitor): void {
-  const isComplete = scope.partial ? () => false : completenessOfFiles(entries);
-  const evaluator = new Evaluator(new MemorySnapshot(entries, isComplete), scope.ruleset, scope);
+/** Each layer costs a snapshot. The definitions of an object past this many share the last. */
+const MAX_LAYERS = 16;
+
+/**
+ * A folder may define an object more than once, say for each environment. The last definition counts, as it would in
+ * `kubectl apply`, but none goes unchecked: each earlier one is judged in a layer where it stands in for the last.
+ */
+function layersOf(shadowed: readonly Subject[]): Subject[][] {
+  const layers: Subject[][] = [];
+  for (const definitions of Map.groupBy(shadowed, ({ key }) => key).values()) {
+    for (const [nth, entry] of definitions.entries()) {
+      const layer = Math.min(nth, MAX_LAYERS - 1);
+      layers[layer] ??= [];
+      layers[layer].push(entry);
+    }
+  }
+  return layers;
+}
+
+/** Visits the entries in order, and then what they break in a live cluster. Gives the number that are defined again. */
+export function visitResults(entries: readonly Subject[], scope: Scope, visit: Visitor): number {
+  const isComplete = scope.isComplete ?? completenessOfFiles(entries);
+  const snapshot = new MemorySnapshot(entries, isComplete);
+  const shadowed = entries.filter((entry) => snapshot.get(entry.key) !== entry);
+  const settled = new Map<Subject, readonly Result[]>();
+  for (const layer of layersOf(shadowed)) {
+    const evaluator = new Evaluator(new MemorySnapshot(entries.concat(layer), isComplete), scope.ruleset, scope);
+    for (const entry of layer) settled.set(entry, evaluator.evaluate(entry));
+  }
+  const evaluator = new Evaluator(snapshot, scope.ruleset, scope);
   entries.forEach((subject, index) => {
-    visit(subject, index, evaluator.evaluate(subject));
+    visit(subject, index, (settled.size > 0 && settled.get(subject)) || evaluator.evaluate(subject));
   });
+  return shadowed.length;
 }

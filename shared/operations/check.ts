@@ -1,12 +1,12 @@
 import { DEFAULT_RULES, rulesNamed } from "../analyzers/catalogue.ts";
 import type { Finding, NotEvaluated, Severity } from "../engine/finding.ts";
-import type { Origin } from "../engine/rule.ts";
 import { Ruleset } from "../engine/ruleset.ts";
 import { InputError } from "../errors.ts";
 import type { KubeObject } from "../kubernetes/object.ts";
 import { NEWEST_RELEASE, parseRelease } from "../kubernetes/release.ts";
 import type { Manifest } from "../manifests/read.ts";
 import { entryOf, refOf } from "../snapshot/entry.ts";
+import type { Completeness } from "../snapshot/memory-snapshot.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import { type Scope, visitResults } from "./check-results.ts";
 
@@ -23,6 +23,8 @@ export interface CheckOptions {
   release?: number;
   /** A cluster's state, which the manifests are laid over. */
   live?: Snapshot;
+  /** The objects are a cluster's own, with their status, and these are the kinds that were listed in full. */
+  listed?: Completeness;
 }
 
 export interface CheckSummary {
@@ -30,6 +32,8 @@ export interface CheckSummary {
   findings: Record<Severity, number>;
   /** Findings that an ignore annotation or the policy excuses. */
   ignored: number;
+  /** Objects that a later manifest defines again. */
+  duplicates: number;
   /** The rules in force that need a cluster's status, or the state before the change, and had none. */
   rulesNotRun: { live: readonly string[]; change: readonly string[] };
 }
@@ -42,15 +46,15 @@ export interface CheckReport {
 
 // The keys come from requests, so the table is bounded.
 const MAX_RULESETS = 64;
-const rulesets = new Map<string, Ruleset>();
+const rulesets = new Map<string | undefined, Ruleset>();
 
 /** The rules in a comma-separated list, or the default ones. A ruleset is prepared once for each list. */
 export function rulesetOf(only?: string): Ruleset {
-  let ruleset = rulesets.get(only ?? ",");
-  if (ruleset && only !== ",") return ruleset;
+  let ruleset = rulesets.get(only);
+  if (ruleset) return ruleset;
   ruleset = new Ruleset(only === undefined ? DEFAULT_RULES : rulesNamed(ruleIdsIn(only)));
   if (rulesets.size === MAX_RULESETS) rulesets.clear();
-  rulesets.set(only ?? ",", ruleset);
+  rulesets.set(only, ruleset);
   return ruleset;
 }
 
@@ -82,28 +86,40 @@ function rulesNotRun({ ruleset, origin }: Scope): CheckSummary["rulesNotRun"] {
   return { live: origin === "cluster" ? [] : ids.live, change: origin === "overlay" ? [] : ids.change };
 }
 
-export function scopeOf(options: CheckOptions, origin: Origin = options.live ? "overlay" : "files"): Scope {
-  const { ruleset = rulesetOf(), release = NEWEST_RELEASE, partial = false, now, live } = options;
-  return { ruleset, release, partial, now, live, origin };
+function nothingToRun({ live, change }: CheckSummary["rulesNotRun"]): InputError {
+  const causes = [
+    ...live.map((id) => `${id} needs a cluster's status`),
+    ...change.map((id) => `${id} needs files over live state`),
+  ];
+  return new InputError(`nothing was checked: ${causes.join("; ") || "the policy switches every rule off"}`);
+}
+
+export function scopeOf(options: CheckOptions): Scope {
+  const { ruleset = rulesetOf(), release = NEWEST_RELEASE, partial, now, live, listed } = options;
+  const origin = listed ? "cluster" : live ? "overlay" : "files";
+  return { ruleset, release, now, live, origin, isComplete: partial ? () => false : listed };
 }
 
 /** Objects that were not read from text have no `locate`, and their findings no location. */
 export type Checkable = { object: KubeObject } & Partial<Pick<Manifest, "locate">>;
 
-/** The findings in manifests, in the order of the manifests. Throws if there are no manifests. */
+/** The findings in manifests, in the order of the manifests. Throws if there is nothing to check. */
 export function check(manifests: readonly Checkable[], options: CheckOptions): CheckReport {
   if (manifests.length === 0) throw new InputError("found no Kubernetes objects, so nothing was checked");
   const scope = scopeOf(options);
+  const unrun = rulesNotRun(scope);
+  if (unrun.live.length + unrun.change.length === scope.ruleset.rules.length) throw nothingToRun(unrun);
   const findings: Finding[] = [];
   const notEvaluated: NotEvaluated[] = [];
   const summary: CheckSummary = {
     objects: manifests.length,
     findings: { critical: 0, high: 0, medium: 0, low: 0 },
     ignored: 0,
-    rulesNotRun: rulesNotRun(scope),
+    duplicates: 0,
+    rulesNotRun: unrun,
   };
   const entries = manifests.map(({ object }) => entryOf(object, options.namespace));
-  visitResults(entries, scope, (subject, index, results) => {
+  summary.duplicates = visitResults(entries, scope, (subject, index, results) => {
     for (const result of results) {
       if (result.state === "finding") {
         const { finding } = result;

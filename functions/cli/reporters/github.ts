@@ -1,0 +1,33 @@
+import { atLeast, type Location } from "../../../shared/engine/finding.ts";
+import { describeRef } from "../../../shared/kubernetes/object.ts";
+import { STANDARD_INPUT } from "../input-files.ts";
+import { portablePath } from "../output-files.ts";
+import { safeText } from "../terminal.ts";
+import { caveats, gravestFirst, headline, newFindings, type Reporter } from "./run.ts";
+
+/** A workflow command of GitHub Actions, which becomes an annotation on the pull request. */
+function annotation(level: string, title: string, message: string, location?: Location): string {
+  const placed = location && location.file !== STANDARD_INPUT;
+  const properties = {
+    ...(placed && { file: portablePath(location.file), line: location.line, col: location.column }),
+    title,
+  };
+  const list = Object.entries(properties).map(
+    ([name, value]) => `${name}=${safeText(String(value)).replace(/[%:,]/g, encodeURIComponent)}`,
+  );
+  return `::${level} ${list.join()}::${safeText(message).replaceAll("%", "%25")}\n`;
+}
+
+export const report: Reporter = (run) => {
+  // GitHub shows only the first few annotations of each level.
+  const findings = gravestFirst(newFindings(run));
+  return [
+    ...run.problems.map(({ message, location }) => annotation("error", "unreadable input", message, location)),
+    ...findings.map(({ rule, severity, object, message, remedy, location }) => {
+      const level = atLeast(severity, run.threshold) ? "error" : severity === "low" ? "notice" : "warning";
+      return annotation(level, `${rule} (${severity})`, `${describeRef(object)}: ${message} ${remedy}`, location);
+    }),
+    // The runner looks for its older `##[command]` form anywhere in a plain line.
+    `${safeText([headline(run), ...caveats(run)].join(" ")).replaceAll("##[", "## [")}\n`,
+  ].join("");
+};

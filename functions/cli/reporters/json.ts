@@ -1,0 +1,10 @@
+import { formatJson } from "../output.ts";
+import type { Reporter } from "./run.ts";
+
+export const report: Reporter = ({ findings, notEvaluated, summary, problems, skipped, known }) =>
+  formatJson({
+    findings: known ? findings.map((finding) => ({ ...finding, baseline: known.has(finding) })) : findings,
+    notEvaluated,
+    errors: problems.map(({ message, location }) => ({ message, location })),
+    summary: { ...summary, skipped: skipped.length, baseline: known?.size },
+  });

@@ -1,0 +1,78 @@
+import { atLeast, type Finding, type Location } from "../../../shared/engine/finding.ts";
+import { describeRef } from "../../../shared/kubernetes/object.ts";
+import { describeLocation } from "../../../shared/manifests/read.ts";
+import { safeText } from "../terminal.ts";
+import { caveats, headline, type Reporter, type Run } from "./run.ts";
+
+interface Case {
+  group: string;
+  name: string;
+  location?: Location;
+  outcome?: "failure" | "error" | "skipped";
+  message: string;
+  detail?: string;
+}
+
+/** XML has no way to write most control characters, or half of a surrogate pair. */
+function xml(text: string): string {
+  return safeText(text.toWellFormed().replace(/[\ufffe\uffff]/g, "\ufffd")).replace(
+    /[<>&"]/g,
+    (char) => `&#${char.charCodeAt(0)};`,
+  );
+}
+
+function element({ group, name, location, outcome, message, detail = "" }: Case): string {
+  const place = location ? ` file="${xml(location.file)}" line="${location.line}"` : "";
+  const text = xml([location && `${describeLocation(location)}:`, message, detail].filter(Boolean).join(" "));
+  const body = outcome
+    ? `<${outcome} message="${xml(message)}">${text}</${outcome}>`
+    : `<system-out>${text}</system-out>`;
+  return `    <testcase classname="${xml(group)}" name="${xml(name)}"${place}>${body}</testcase>\n`;
+}
+
+/** A case fails exactly when its finding fails the run. */
+function caseOf(finding: Finding, { threshold, known }: Run): Case {
+  const { rule, object, location, severity, message, remedy } = finding;
+  const outcome = known?.has(finding) ? "skipped" : atLeast(severity, threshold) ? "failure" : undefined;
+  return {
+    group: rule,
+    name: describeRef(object),
+    location,
+    outcome,
+    message: `${severity}: ${message}`,
+    detail: remedy,
+  };
+}
+
+export const report: Reporter = (run) => {
+  const cases: Case[] = [
+    ...run.problems.map(
+      ({ message, location }): Case => ({
+        group: "input",
+        name: describeLocation(location),
+        location,
+        outcome: "error",
+        message,
+      }),
+    ),
+    ...run.findings.map((finding) => caseOf(finding, run)),
+    ...run.notEvaluated.map(
+      ({ rule, object, reason }): Case => ({
+        group: rule,
+        name: describeRef(object),
+        outcome: "skipped",
+        message: reason,
+      }),
+    ),
+    // CI systems take a report with no cases for a broken one.
+    { group: "fencepost", name: "summary", message: headline(run), detail: caveats(run).join(" ") },
+  ];
+  const count = (wanted: Case["outcome"]): number => cases.filter(({ outcome }) => outcome === wanted).length;
+  const totals = `name="fencepost" tests="${cases.length}" failures="${count("failure")}" errors="${count("error")}"`;
+  return `<?xml version="1.0" encoding="UTF-8"?>
+<testsuites ${totals}>
+  <testsuite ${totals} skipped="${count("skipped")}">
+${cases.map(element).join("")}  </testsuite>
+</testsuites>
+`;
+};

@@ -1,0 +1,52 @@
+import type { Finding, Location, Severity } from "../../../shared/engine/finding.ts";
+import { describeRef } from "../../../shared/kubernetes/object.ts";
+import { describeLocation } from "../../../shared/manifests/read.ts";
+import type { Source } from "../../../shared/manifests/source.ts";
+import { counted } from "../../../shared/wording.ts";
+import { type Colour, type Paint, painterFor, safeText } from "../terminal.ts";
+import { caveats, headline, newFindings, type Reporter } from "./run.ts";
+
+const COLOURS: Record<Severity, Colour> = { critical: "magenta", high: "red", medium: "yellow", low: "blue" };
+const WIDTH = 100;
+
+function visible(text: string): string {
+  return safeText(text.replaceAll("\t", " "));
+}
+
+/** The line at fault and no other, since its neighbours may hold secrets and the output may go to a CI log. */
+function codeFrame(source: Source, { line, column }: Location, colour: Colour, paint: Paint): string[] {
+  const text = source.line(line) ?? "";
+  if (text.length > 2 * WIDTH || column > WIDTH) return [];
+  const gutter = String(line).padStart(6);
+  const indent = " ".repeat(visible(text.slice(0, column - 1)).length);
+  const marker = "^".repeat(/^[^\s:,]+/.exec(text.slice(column - 1))?.[0].length ?? 1);
+  return [
+    `${paint("dim", `${gutter} |`)} ${visible(text)}`,
+    `${paint("dim", `${" ".repeat(gutter.length)} |`)} ${indent}${paint(colour, marker)}`,
+  ];
+}
+
+function describe(finding: Finding, source: Source | undefined, paint: Paint): string {
+  const { rule, severity, location, object, message, remedy } = finding;
+  const place = location ? `${safeText(describeLocation(location))}  ` : "";
+  return [
+    `${place}${paint(COLOURS[severity], severity)}  ${paint("bold", safeText(rule))}  ${safeText(describeRef(object))}`,
+    `  ${safeText(message)}`,
+    ...(source && location && object.kind !== "Secret" ? codeFrame(source, location, COLOURS[severity], paint) : []),
+    `  ${paint("cyan", "Remedy:")} ${safeText(remedy)}`,
+  ].join("\n");
+}
+
+export const report: Reporter = (run) => {
+  const paint = painterFor();
+  const sources = run.sources();
+  const findings = newFindings(run);
+  const fixable = findings.filter(({ fix, location }) => fix && location).length;
+  const ending = [
+    paint("bold", headline(run)),
+    ...(fixable > 0 ? [`\`fencepost fix\` has a fix for ${counted(fixable, "finding")}.`] : []),
+    ...caveats(run).map((sentence) => paint("dim", safeText(sentence))),
+  ];
+  const blocks = findings.map((finding) => describe(finding, sources.get(finding.location?.file ?? ""), paint));
+  return `${[...blocks, ending.join("\n")].join("\n\n")}\n`;
+};

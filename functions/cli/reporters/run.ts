@@ -1,0 +1,59 @@
+import { type Finding, SEVERITIES, type Severity } from "../../../shared/engine/finding.ts";
+import type { RuleInfo } from "../../../shared/engine/rule.ts";
+import type { Problem } from "../../../shared/manifests/read.ts";
+import type { Source } from "../../../shared/manifests/source.ts";
+import type { CheckReport } from "../../../shared/operations/check.ts";
+import { counted, inWords } from "../../../shared/wording.ts";
+
+/** All that a reporter is given. */
+export interface Run extends CheckReport {
+  problems: readonly Problem[];
+  skipped: readonly string[];
+  /** The findings that `--baseline` holds. Undefined without one. */
+  known: ReadonlySet<Finding> | undefined;
+  threshold: Severity;
+  rules: readonly RuleInfo[];
+  sources(): ReadonlyMap<string, Source>;
+}
+
+export type Reporter = (run: Run) => string;
+
+export function newFindings({ findings, known }: Run): readonly Finding[] {
+  return known ? findings.filter((finding) => !known.has(finding)) : findings;
+}
+
+export function gravestFirst(findings: readonly Finding[]): Finding[] {
+  return findings.toSorted((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+}
+
+export function headline(run: Run): string {
+  const findings = newFindings(run);
+  const bySeverity = Map.groupBy(findings, ({ severity }) => severity);
+  const counts = SEVERITIES.toReversed().flatMap((severity) =>
+    bySeverity.has(severity) ? `${bySeverity.get(severity)?.length} ${severity}` : [],
+  );
+  const noun = run.known ? "new finding" : "finding";
+  const found = findings.length === 0 ? `No ${noun}s` : `${counted(findings.length, noun)} (${counts.join(", ")})`;
+  const unread = run.problems.length > 0 ? `, and ${counted(run.problems.length, "error")} in the input` : "";
+  return `${found} in ${counted(run.summary.objects, "object")}${unread}.`;
+}
+
+/** What the findings leave unsaid, a sentence each. */
+export function caveats({ summary, notEvaluated, skipped, known }: Run): string[] {
+  const { live, change } = summary.rulesNotRun;
+  const undecided = [...Map.groupBy(notEvaluated, ({ rule }) => rule)].map(
+    ([rule, [first, ...others]]) =>
+      `Not evaluated: ${rule} on ${counted(others.length + 1, "object")} (${others.length > 0 ? "first: " : ""}${first?.reason}).`,
+  );
+  const sentences = [
+    known?.size && `${counted(known.size, "finding")} in the baseline.`,
+    summary.ignored && `${counted(summary.ignored, "finding")} ignored by annotation or policy.`,
+    summary.duplicates &&
+      `${counted(summary.duplicates, "object")} defined again later. Each was checked, and its neighbours see the last.`,
+    skipped.length && `Skipped ${counted(skipped.length, "file")} with no Kubernetes objects: ${inWords(skipped)}.`,
+    ...undecided,
+    live.length && `Not run, for lack of a cluster's status: ${inWords(live)}.`,
+    change.length && `Not run, for lack of files over live state: ${inWords(change)}.`,
+  ];
+  return sentences.filter((sentence) => typeof sentence === "string");
+}

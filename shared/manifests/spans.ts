@@ -1,0 +1,46 @@
+import { EVENT_ID } from "js-yaml";
+import { isFlow, isQuoted, type Outline, startOf } from "./outline.ts";
+
+const UP_TO_COLON = /\s*:?/y;
+const UP_TO_BRACKET = /(?:[^#\]}]|#.*)*[\]}]/y;
+const REST_OF_LINE = /[^\r\n]*/y;
+
+/** Where a sticky pattern's match at `from` ends. */
+export function after(pattern: RegExp, text: string, from: number): number {
+  pattern.lastIndex = from;
+  return pattern.test(text) ? pattern.lastIndex : from;
+}
+
+export function startOfLine(text: string, offset: number): number {
+  return offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
+}
+
+/** Before the line end. */
+export function endOfLine(text: string, offset: number): number {
+  return after(REST_OF_LINE, text, offset);
+}
+
+export function afterColon(text: string, key: Outline): number {
+  return after(UP_TO_COLON, text, endOf(text, key));
+}
+
+/** The end of a collection's part, where a map's empty value ends at its colon. */
+export function endOfPart(text: string, { event, parts }: Outline, index: number): number {
+  const end = endOf(text, parts[index] as Outline);
+  return end < 0 && event.type === EVENT_ID.MAPPING ? afterColon(text, parts[index - 1] as Outline) : end;
+}
+
+/** Just after a value's last character. Negative for a value that is left empty. */
+export function endOf(text: string, node: Outline): number {
+  const { event, parts } = node;
+  if (event.type === EVENT_ID.ALIAS) return event.anchorEnd;
+  if (event.type === EVENT_ID.SCALAR) {
+    if (isQuoted(node)) return event.valueEnd + 1;
+    // A block scalar's range takes in the blank lines after it.
+    let end = event.valueEnd;
+    while (end > 0 && /\s/.test(text.charAt(end - 1))) end--;
+    return end;
+  }
+  const last = parts.length > 0 ? endOfPart(text, node, parts.length - 1) : startOf(node) + 1;
+  return isFlow(node) ? after(UP_TO_BRACKET, text, last) : last;
+}
