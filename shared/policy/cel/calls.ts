@@ -1,7 +1,7 @@
 import { InputError } from "../../errors.ts";
 import { resetBudget, spend, spendOnText } from "./cost.ts";
-import { FUNCTIONS, type Overload } from "./functions/index.ts";
-import { REGEX_FUNCTIONS, regexOf } from "./functions/regex.ts";
+import { FUNCTIONS, type Overload } from "./library/index.ts";
+import { REGEX_FUNCTIONS, regexOf } from "./library/regex.ts";
 import { Failure, fail } from "./outcomes.ts";
 import type { Program } from "./program.ts";
 import { isList, typeName, type Value } from "./values.ts";

@@ -1,7 +1,7 @@
 import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import { InputError } from "../../errors.ts";
 import { compileCall } from "./calls.ts";
-import { FUNCTIONS } from "./functions/index.ts";
+import { FUNCTIONS } from "./library/index.ts";
 import { compileMacro } from "./macros.ts";
 import { fail, graver, type Setback, Unknown } from "./outcomes.ts";
 import { asBool, type Compiler, expectType, type Program, type Step } from "./program.ts";
