@@ -15,7 +15,7 @@ const probe = hidingRest(
 );
 
 /** A command that sleeps is hidden like any other, and gains the `sleep` action that lasts as long. */
-const preStop = reduced<Handler>(hidingRest("tcpSocket", { httpGet }), (hook, trimming) => {
+const preStop = reduced<Handler>(hidingRest("tcpSocket", { httpGet, sleep: "dropped" }), (hook, trimming) => {
   const trimmed = applyShape(handler, hook, trimming);
   const seconds = sleepSecondsOf(hook);
   return seconds === undefined ? trimmed : { ...(trimmed as Handler), sleep: { seconds } };

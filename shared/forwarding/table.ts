@@ -29,7 +29,8 @@ function conditions(...kept: string[]): Shape {
 
 const workloadStatus = fields(
   `observedGeneration phase replicas readyReplicas availableReplicas updatedReplicas updatedReadyReplicas
-   desiredNumberScheduled updatedNumberScheduled numberAvailable numberReady currentRevision updateRevision`,
+   desiredNumberScheduled updatedNumberScheduled numberAvailable numberReady currentRevision updateRevision
+   pauseConditions`,
   { conditions: condition },
 );
 
@@ -232,6 +233,7 @@ export const FORWARDED: ReadonlyMap<string, Shape> = new Map([
   ["CiliumClusterwideNetworkPolicy.cilium.io", IDENTITY_ONLY],
   ["NetworkPolicy.crd.projectcalico.org", IDENTITY_ONLY],
   ["GlobalNetworkPolicy.crd.projectcalico.org", IDENTITY_ONLY],
+  ["AdminNetworkPolicy.policy.networking.k8s.io", IDENTITY_ONLY],
 
   [types.STACK_SET, object({ spec: stackSetSpec, status: "clear" })],
   [types.STACK, object({ spec: stackSpec, status: "clear" })],

@@ -42,7 +42,7 @@ function asKind(object: KubeObject, { apiVersion, kind }: Resource): KubeObject 
   return Object.assign(object, { apiVersion, kind });
 }
 
-function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
+export function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
   return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name ?? "" };
 }
 
@@ -104,7 +104,11 @@ export class KubeClient extends Transport {
   }
 
   /** Changes after `resourceVersion`, until the server ends the watch in a few minutes. An expired version throws a 410. */
-  async *watch(resource: Resource, resourceVersion: string, options: ListOptions = {}): AsyncGenerator<WatchEvent> {
+  async *watch(
+    resource: Resource,
+    resourceVersion: string,
+    options: ListOptions & { onOpen?(): void } = {},
+  ): AsyncGenerator<WatchEvent> {
     const { namespace, labelSelector, fieldSelector, signal } = options;
     const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
     const body = await this.open("GET", pathOf(resource, namespace), {
@@ -113,6 +117,7 @@ export class KubeClient extends Transport {
       silenceMs: (timeoutSeconds + 30) * 1000,
       signal,
     });
+    options.onOpen?.();
     const events = new MapCutter(0);
     for await (const chunk of body) {
       for (const text of events.cut(chunk)) {

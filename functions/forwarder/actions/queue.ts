@@ -1,0 +1,116 @@
+import { messageOf } from "../../../shared/errors.ts";
+import { describeRef } from "../../../shared/kubernetes/object.ts";
+import { type Action, actionSchema, type Outcome, outcomeSchema } from "../../../shared/protocol/actions.ts";
+import { hasStatus } from "../kube/errors.ts";
+import type { Runtime } from "../runtime.ts";
+import { Bell, pause } from "../waiting.ts";
+import type { ActionContext, Result } from "./context.ts";
+import { Remediator } from "./remediate.ts";
+
+/** Where one epoch's actions are carried out and answered. */
+export interface ActionSite {
+  readonly context: ActionContext;
+  /** No action starts once this is aborted. */
+  readonly signal: AbortSignal;
+  answer(outcome: Outcome): void;
+  /** Has the service say again which actions it still wants. */
+  askAgain(): void;
+}
+
+const AT_ONCE = 4;
+const REMEMBERED_OUTCOMES = 10_000;
+const RETRY_MS = 2000;
+
+/** Carries out each action at most once, and one at a time for each target. It outlasts epochs. */
+export class ActionQueue {
+  readonly #runtime: Runtime;
+  readonly #remediator = new Remediator();
+  readonly #outcomes = new Map<string, Outcome>();
+  /** The id of the action that is running, by target. */
+  readonly #running = new Map<string, string>();
+  readonly #finished = new Bell();
+  #waiting: [Action, ActionSite][] = [];
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  /** Takes a receipt's actions. One that waits and is no longer among them has been withdrawn. */
+  offer(offered: readonly unknown[], site: ActionSite): void {
+    this.#waiting = [];
+    for (const raw of offered) {
+      const id = outcomeSchema.shape.id.safeParse(Object(raw).id).data;
+      if (id === undefined) continue;
+      const known = this.#outcomes.get(id);
+      const action = actionSchema.safeParse(raw).data;
+      if (known) site.answer(known);
+      else if (action) this.#waiting.push([action, site]);
+      else
+        this.#conclude(
+          id,
+          { result: "refused", reason: "this forwarder cannot read the action; it may need an upgrade" },
+          site,
+        );
+    }
+    this.#startNext();
+  }
+
+  idle(signal: AbortSignal): Promise<void> {
+    return this.#finished.until(() => this.#running.size === 0, signal);
+  }
+
+  #startNext(): void {
+    this.#waiting = this.#waiting.filter(([action, site]) => {
+      if (site.signal.aborted || this.#outcomes.has(action.id) || this.#running.values().some((id) => id === action.id))
+        return false;
+      const target = describeRef(action.target);
+      if (this.#running.size === AT_ONCE || this.#running.has(target)) return true;
+      this.#running.set(target, action.id);
+      void this.#run(action, site).finally(() => {
+        this.#running.delete(target);
+        this.#finished.ring();
+        this.#startNext();
+      });
+      return false;
+    });
+  }
+
+  #carryOut(action: Action, context: ActionContext): Promise<Result> {
+    switch (action.type) {
+      case "patch":
+      case "create":
+      case "delete":
+        return this.#remediator.carryOut(action, context);
+    }
+  }
+
+  async #run(action: Action, site: ActionSite): Promise<void> {
+    const about = { type: action.type, target: describeRef(action.target) };
+    try {
+      this.#conclude(action.id, await this.#carryOut(action, site.context), site, about);
+    } catch (error) {
+      if (!hasStatus(error, 0, 429, 502, 503, 504)) {
+        // The API server goes on to quote the value, which can be the whole object.
+        const reason = messageOf(error).replace(/(Invalid value):.*/s, "$1");
+        return this.#conclude(action.id, { result: "failed", reason }, site, about);
+      }
+      // The API server has not said no. Another try is safe, since each starts from the live object.
+      this.#runtime.log("warn", "an action is put off", { id: action.id, ...about, reason: error.message });
+      await pause(site.signal, RETRY_MS);
+      site.askAgain();
+    }
+  }
+
+  #conclude(id: string, { result, reason }: Result, site: ActionSite, about?: object): void {
+    const outcome = { id, result, reason: reason?.slice(0, 1024) };
+    this.#outcomes.set(id, outcome);
+    const [oldest = id] = this.#outcomes.keys();
+    if (this.#outcomes.size > REMEMBERED_OUTCOMES) this.#outcomes.delete(oldest);
+    this.#runtime.metrics.add("actions_total", 1, ["result", result]);
+    this.#runtime.log(result === "refused" || result === "failed" ? "warn" : "info", "action", {
+      ...outcome,
+      ...about,
+    });
+    site.answer(outcome);
+  }
+}

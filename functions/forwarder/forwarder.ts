@@ -1,0 +1,110 @@
+import { randomUUID } from "node:crypto";
+import { messageOf } from "../../shared/errors.ts";
+import { AllowList } from "../../shared/forwarding/allow-list.ts";
+import { leaseSchema, MAX_OBJECT_BYTES, PROTOCOL_VERSION } from "../../shared/protocol/wire.ts";
+import { ActionQueue } from "./actions/queue.ts";
+import { keyedHash } from "./digests.ts";
+import { runEpoch, type Term } from "./epoch.ts";
+import type { KubeClient } from "./kube/client.ts";
+import { hasStatus, KubeError } from "./kube/errors.ts";
+import type { Log } from "./log.ts";
+import type { Metrics } from "./metrics.ts";
+import type { Runtime, Settings } from "./runtime.ts";
+import { type ServiceAddress, ServiceError, ServiceLink } from "./service/link.ts";
+import { Backoff, pause } from "./waiting.ts";
+
+export interface ForwarderOptions {
+  settings: Settings;
+  address: ServiceAddress;
+  kube: KubeClient;
+  hashKey?: string;
+  log: Log;
+  metrics: Metrics;
+}
+
+/** Well below the service's limit: larger batches are no faster, and take more memory at both ends. */
+const BATCH_BYTES = 512 * 1024;
+const MAX_LEASE_DELAY_MS = 5000;
+const MAX_EPOCH_DELAY_MS = 60_000;
+
+/** Forwards a cluster, or stands by for its lease, until `stopping` is aborted. */
+export async function forward(options: ForwarderOptions, stopping: AbortSignal): Promise<void> {
+  const { settings, address, kube, hashKey, log, metrics } = options;
+  const runtime: Runtime = {
+    settings,
+    kube,
+    log,
+    metrics,
+    hash: keyedHash(hashKey),
+    allowList: new AllowList(settings),
+    service: new ServiceLink(address, metrics),
+    limits: { batchBytes: BATCH_BYTES, objectBytes: MAX_OBJECT_BYTES },
+  };
+  const actions = new ActionQueue(runtime);
+  const instance = randomUUID();
+  const backoff = new Backoff(MAX_EPOCH_DELAY_MS);
+  const { allow, namespaces } = settings;
+  log("info", "starting", {
+    cluster: address.cluster,
+    server: address.server,
+    kubernetes: kube.server,
+    allow,
+    namespaces,
+  });
+
+  try {
+    while (!stopping.aborted) {
+      metrics.set("leader", 0);
+      metrics.set("synced", 0);
+      const term = await Promise.race([takeLease(runtime, instance, stopping), pause(stopping)]);
+      if (!term) break;
+      log("info", "took the lease", { ...term });
+      metrics.set("leader", 1);
+      metrics.add("leases_total");
+      const started = performance.now();
+      try {
+        await runEpoch(runtime, actions, term, stopping);
+      } catch (error) {
+        if (!(error instanceof ServiceError)) throw error;
+        log(error.status === 409 ? "info" : "error", "lost the lease", { epoch: term.epoch, reason: error.message });
+      }
+      // Each epoch lists the whole cluster, so a run of short ones must slow down.
+      if (performance.now() - started > MAX_EPOCH_DELAY_MS / 2) backoff.reset();
+      await backoff.wait(stopping);
+    }
+    log("info", "stopped");
+  } finally {
+    await runtime.service.close();
+  }
+}
+
+/** Undefined if stopped first. A refusal before the first lease is a fault in the set-up, and ends the program. */
+async function takeLease(runtime: Runtime, instance: string, stopping: AbortSignal): Promise<Term | undefined> {
+  const { kube, service, settings, hash, log, metrics } = runtime;
+  const { allow, namespaces, extraFields } = settings;
+  const request = { protocol: PROTOCOL_VERSION, instance, allow, namespaces, extraFields, hashKeyId: hash("\0key id") };
+  const backoff = new Backoff(MAX_LEASE_DELAY_MS);
+  let lastReason: string | undefined;
+  while (!stopping.aborted) {
+    try {
+      const kubernetesVersion = await kube.version();
+      const body = JSON.stringify({ ...request, kubernetesVersion });
+      const { epoch } = await service.post("lease", body, leaseSchema.parse, stopping);
+      kube.discovery.forget();
+      return { epoch, kubernetesVersion };
+    } catch (error) {
+      if (stopping.aborted) break;
+      if (!(error instanceof ServiceError || error instanceof KubeError)) throw error;
+      const held = error instanceof ServiceError && error.status === 409;
+      const refused = error instanceof ServiceError ? !error.isTransient && !held : hasStatus(error, 401, 403, 404);
+      if (refused && metrics.get("leases_total") === 0) throw error;
+      const reason = messageOf(error);
+      if (reason !== lastReason)
+        log(held ? "info" : refused ? "error" : "warn", held ? "standing by" : "cannot take the lease", { reason });
+      lastReason = reason;
+      const retryAfterMs = error instanceof ServiceError ? error.retryAfterMs : 0;
+      await (held && retryAfterMs > 0 ? pause(stopping, retryAfterMs) : backoff.wait(stopping, retryAfterMs));
+    }
+  }
+  return undefined;
+}

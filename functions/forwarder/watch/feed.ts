@@ -1,0 +1,162 @@
+import { messageOf } from "../../../shared/errors.ts";
+import type { KubeObject } from "../../../shared/kubernetes/object.ts";
+import type { ListOptions } from "../kube/client.ts";
+import type { Resource } from "../kube/discovery.ts";
+import { hasStatus, KubeError } from "../kube/errors.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Outbox } from "../service/outbox.ts";
+import { Backoff } from "../waiting.ts";
+import type { Mirror } from "./mirror.ts";
+import type { ServedTypes } from "./served-types.ts";
+
+/** Turns what the API server says of one type into changes to its mirror. */
+export interface Observer {
+  beforeList?(): void;
+  listed(object: KubeObject): void;
+  /** Awaits `room` between whatever it adds. */
+  afterList?(room: () => Promise<void> | undefined): Promise<void>;
+  changed(object: KubeObject, deleted: boolean): void;
+}
+
+/** What the feeds of one epoch share. */
+export interface FeedContext extends Runtime {
+  readonly outbox: Outbox;
+  readonly served: ServedTypes;
+  /** Runs a list when few enough others are running. */
+  inTurn<Result>(list: () => Promise<Result>): Promise<Result>;
+  /** Called whenever a feed has had its say on its type. */
+  onSettled(): void;
+}
+
+/** An API server that is away for longer, such as for more than a restart, makes the view incomplete. */
+const PATIENCE_MS = 20_000;
+const MAX_RELIST_DELAY_MS = 30_000;
+const MAX_REWATCH_DELAY_MS = 3000;
+
+/** Lists one type and then watches it, in each of the forwarder's namespaces, for as long as the epoch lasts. */
+export class Feed {
+  readonly #context: FeedContext;
+  readonly #mirror: Mirror;
+  readonly #observer: Observer;
+  #failingSince: number | undefined;
+
+  constructor(context: FeedContext, mirror: Mirror, observer: Observer) {
+    this.#context = context;
+    this.#mirror = mirror;
+    this.#observer = observer;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { served, settings, onSettled } = this.#context;
+    const mirror = this.#mirror;
+    const backoff = new Backoff(MAX_RELIST_DELAY_MS);
+    while (!signal.aborted) {
+      const started = performance.now();
+      try {
+        const resource = await served.resourceOf(mirror.type, mirror.state === "unserved");
+        if (resource && (resource.namespaced || !settings.namespaces)) await this.#listAndWatch(resource, signal);
+        else {
+          if (resource)
+            mirror.markUnavailable("this forwarder sees only some namespaces, and nothing at cluster scope");
+          else mirror.markUnserved();
+          this.#failingSince = undefined;
+          onSettled();
+          await served.rechecked.wait(signal);
+          continue;
+        }
+      } catch (error) {
+        if (!signal.aborted) this.#failed(error);
+      }
+      if (this.#failingSince === undefined || performance.now() - started > PATIENCE_MS * 3) backoff.reset();
+      await backoff.wait(signal);
+    }
+  }
+
+  #failed(error: unknown): void {
+    const { kube, log, onSettled } = this.#context;
+    log("debug", "a type will be listed again", { type: this.#mirror.type, reason: messageOf(error) });
+    // Its CRD is gone, or has stopped serving this version.
+    if (hasStatus(error, 404)) kube.discovery.forget();
+    if (!this.#isOutOfPatience() && !hasStatus(error, 403, 405)) return;
+    this.#mirror.markUnavailable(messageOf(error));
+    onSettled();
+  }
+
+  #isOutOfPatience(): boolean {
+    this.#failingSince ??= performance.now();
+    return performance.now() - this.#failingSince > PATIENCE_MS;
+  }
+
+  async #listAndWatch(resource: Resource, epoch: AbortSignal): Promise<void> {
+    const { settings, allowList, inTurn, metrics, onSettled } = this.#context;
+    const done = new AbortController();
+    const signal = AbortSignal.any([epoch, done.signal]);
+    const metadataOnly = allowList.needsOnlyMetadata(this.#mirror.type);
+    const scopes = (settings.namespaces ?? [undefined]).map((namespace) => ({ namespace, metadataOnly, signal }));
+    const versions = await inTurn(() => this.#list(resource, scopes, signal));
+    metrics.add("lists_total", 1, ["type", this.#mirror.type]);
+    onSettled();
+    const watches = scopes.map((scope, index) => this.#watch(resource, versions[index] ?? "", scope, signal));
+    try {
+      await Promise.race([...watches, this.#mirror.outdated.wait(signal)]);
+    } finally {
+      done.abort();
+      // Nothing from these watches may land in the middle of the next list.
+      await Promise.allSettled(watches);
+    }
+  }
+
+  /** A list that fails part of the way is never ended, so nothing is swept on its account. */
+  async #list(resource: Resource, scopes: ListOptions[], signal: AbortSignal): Promise<string[]> {
+    const room = (): Promise<void> | undefined => this.#context.outbox.room(signal);
+    let started = false;
+    // Put off until the API server answers, so that retrying a forbidden list sends nothing.
+    const start = (): void => {
+      if (started) return;
+      started = true;
+      this.#mirror.startList();
+      this.#observer.beforeList?.();
+    };
+    const visit = (object: KubeObject): Promise<void> | undefined => {
+      start();
+      this.#observer.listed(object);
+      return room();
+    };
+    const versions: string[] = [];
+    for (const scope of scopes) versions.push(await this.#context.kube.scan(resource, visit, scope));
+    start();
+    await this.#observer.afterList?.(room);
+    signal.throwIfAborted();
+    this.#mirror.endList();
+    return versions;
+  }
+
+  /** Resumes after each break, and throws when only a new list will do. */
+  async #watch(resource: Resource, listedAt: string, scope: ListOptions, signal: AbortSignal): Promise<void> {
+    const { kube, outbox, metrics } = this.#context;
+    const backoff = new Backoff(MAX_REWATCH_DELAY_MS);
+    const onOpen = (): void => {
+      this.#failingSince = undefined;
+    };
+    let version = listedAt;
+    while (!signal.aborted) {
+      const started = performance.now();
+      try {
+        for await (const { type, object } of kube.watch(resource, version, { ...scope, onOpen })) {
+          if (signal.aborted) return;
+          version = object.metadata.resourceVersion ?? version;
+          if (type === "BOOKMARK") continue;
+          metrics.add("changes_total");
+          this.#observer.changed(object, type === "DELETED");
+          await outbox.room(signal);
+        }
+      } catch (error) {
+        if (signal.aborted) return;
+        const isBreak = !(error instanceof KubeError) || hasStatus(error, 0, 401, 429, 502, 503);
+        if (!isBreak || this.#isOutOfPatience()) throw error;
+      }
+      if (performance.now() - started > MAX_REWATCH_DELAY_MS) backoff.reset();
+      await backoff.wait(signal);
+    }
+  }
+}

@@ -1,0 +1,65 @@
+import type { KubeClient } from "../kube/client.ts";
+import type { Resource } from "../kube/discovery.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { Bell, pause } from "../waiting.ts";
+
+/** For a forwarder that may not watch CRDs, and for aggregated APIs. */
+const RECHECK_MS = 30_000;
+/** Discovery lags a change to a CRD. */
+const RECHECKS_AFTER_CRD_MS = [200, 2000];
+
+/** Which types the cluster serves, as CRDs come and go. */
+export class ServedTypes {
+  /** Rings when the answers may have changed. */
+  readonly rechecked = new Bell();
+  readonly #crdChanged = new Bell();
+  readonly #kube: KubeClient;
+  #confirming: Promise<void> | undefined;
+  #pending = false;
+
+  constructor(kube: KubeClient) {
+    this.#kube = kube;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      if (!this.#pending) await this.#crdChanged.wait(signal, RECHECK_MS);
+      const delays = this.#pending ? RECHECKS_AFTER_CRD_MS : [0];
+      this.#pending = false;
+      for (const delay of delays) {
+        await pause(signal, delay);
+        this.#kube.discovery.forget();
+        this.rechecked.ring();
+      }
+    }
+  }
+
+  noteCrdChange(): void {
+    this.#pending = true;
+    this.#crdChanged.ring();
+  }
+
+  /**
+   * An API server that is starting lists no custom kinds, and to call a type unserved deletes its objects from the
+   * service. So a new absence is believed only from a server that says that it is ready.
+   */
+  async resourceOf(type: string, knownAbsent: boolean): Promise<Resource | undefined> {
+    const resource = await this.#kube.discovery.resourceOfType(type);
+    if (resource || knownAbsent) return resource;
+    this.#confirming ??= this.#forgetIfReady().finally(() => {
+      this.#confirming = undefined;
+    });
+    await this.#confirming;
+    return this.#kube.discovery.resourceOfType(type);
+  }
+
+  async #forgetIfReady(): Promise<void> {
+    try {
+      await (await this.#kube.open("GET", "/readyz")).dump();
+    } catch (error) {
+      // Some proxies do not pass this path on.
+      if (!hasStatus(error, 403, 404)) throw error;
+    }
+    this.#kube.discovery.forget();
+  }
+}
