@@ -11,13 +11,24 @@ export interface BudgetSpec {
 
 export type Budget = KubeObject<BudgetSpec>;
 
-/** How many of `pods` healthy pods may be evicted. Undefined if the budget sets no readable limit. */
-export function evictionsAllowed(spec: BudgetSpec | undefined, pods: number): number | undefined {
+/** The field that sets the budget's limit. */
+export function limitField(spec: BudgetSpec | undefined): "maxUnavailable" | "minAvailable" | undefined {
+  if (spec?.maxUnavailable != null) return "maxUnavailable";
+  return spec?.minAvailable != null ? "minAvailable" : undefined;
+}
+
+/** How many of `pods` the budget wants healthy. Undefined if it sets no readable limit. */
+export function desiredHealthy(spec: BudgetSpec | undefined, pods: number): number | undefined {
   const limit = spec?.maxUnavailable ?? spec?.minAvailable;
   // The disruption controller rounds both percentages up.
   const count = limit == null ? undefined : resolveCount(limit, pods, "up");
-  if (count === undefined) return undefined;
-  return spec?.maxUnavailable != null ? Math.min(count, pods) : Math.max(0, pods - count);
+  return count !== undefined && spec?.maxUnavailable != null ? Math.max(0, pods - count) : count;
+}
+
+/** How many pods may be evicted while `healthy` of `pods` are ready. Undefined if the budget sets no readable limit. */
+export function evictionsAllowed(spec: BudgetSpec | undefined, pods: number, healthy = pods): number | undefined {
+  const desired = desiredHealthy(spec, pods);
+  return desired === undefined ? undefined : Math.max(0, healthy - desired);
 }
 
 /** Marks the budgets that Fencepost created, which are the only ones that it may delete. */
@@ -25,10 +36,11 @@ export const OWN_BUDGET_LABEL = "fencepost.dev/generated";
 
 /** The budget that Fencepost proposes for a workload that has none. */
 export function ownBudgetFor(workload: { name: string; namespace?: string }, selector: LabelSelector): Budget {
+  const { name, namespace } = workload;
   return {
     apiVersion: "policy/v1",
     kind: "PodDisruptionBudget",
-    metadata: { name: workload.name, namespace: workload.namespace, labels: { [OWN_BUDGET_LABEL]: "true" } },
+    metadata: { name, ...(namespace && { namespace }), labels: { [OWN_BUDGET_LABEL]: "true" } },
     spec: { maxUnavailable: 1, selector },
   };
 }

@@ -1,25 +1,74 @@
-import type { Undecided, View } from "../../engine/rule.ts";
+import type { Undecided } from "../../engine/rule.ts";
+import type { Selector } from "../../kubernetes/selectors.ts";
+import { STATEFUL_WORKLOADS } from "../../kubernetes/workloads.ts";
 import { through } from "../../snapshot/derived.ts";
 import type { Entry } from "../../snapshot/entry.ts";
-import { perList } from "../../snapshot/graph.ts";
-import { replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { type Follower, perList, type Relation } from "../../snapshot/graph.ts";
+import { namesOrdinals, ordinalsNamed } from "../../snapshot/pod-labels.ts";
+import { controller } from "../../snapshot/relations/ownership.ts";
+import { type CountingView, replicaRange, scalers, statedReplicas } from "../../snapshot/relations/scaling.ts";
 import { budgetSelection } from "../../snapshot/relations/selectors.ts";
+import { unknownFloor } from "../scaling/scaler.ts";
 
-export const budgetedScalers = through(budgetSelection.workloads, scalers);
+const podControllers = through(budgetSelection.pods, controller);
 
-const sumOfFloors = perList((workloads, view: View): number | Undecided | undefined => {
+/** What `budgetedPods` follows. */
+export const BUDGETED_PODS: readonly Relation[] = [
+  through(budgetSelection.workloads, scalers),
+  through(podControllers, controller),
+];
+
+/** The ordinals of a StatefulSet's pods that a selector singles out, or undefined if it names none. */
+export function ordinalsSelected(selector: Selector, workload: Entry): number[] | undefined {
+  if (!STATEFUL_WORKLOADS.includes(workload.type)) return undefined;
+  const [first, ...others] = selector
+    .filter(namesOrdinals)
+    .map((requirement) => new Set(ordinalsNamed(requirement, workload)));
+  return first && [...first].filter((ordinal) => others.every((named) => named.has(ordinal)));
+}
+
+function sumOfFloors(
+  workloads: readonly Entry[],
+  view: CountingView,
+  selector: Selector,
+): number | Undecided | undefined {
   let pods = 0;
+  let undecided: Undecided | undefined;
   for (const workload of workloads) {
     const range = replicaRange(view, workload);
-    if (range === "unknown")
-      return { notEvaluated: `${workload.name} sets no replicas, and its scaler may be out of view` };
     if (!range) return undefined;
-    pods += range.floor;
+    if (range === "unknown") {
+      undecided ??= unknownFloor(workload);
+      continue;
+    }
+    const { firstOrdinal } = statedReplicas(workload);
+    const running = (ordinal: number): boolean => ordinal >= firstOrdinal && ordinal < firstOrdinal + range.floor;
+    pods += ordinalsSelected(selector, workload)?.filter(running).length ?? range.floor;
   }
-  return pods;
-});
+  return undecided ?? pods;
+}
 
-/** The fewest pods that a budget covers, or undefined if some have no floor. Follows `budgetedScalers`. */
-export function budgetedPods(budget: Entry, view: View): number | Undecided | undefined {
-  return sumOfFloors(view.follow(budgetSelection.workloads, budget), view);
+const sumOfWholeFloors = perList((workloads, view: CountingView) => sumOfFloors(workloads, view, []));
+
+const keysOf = perList((entries) => new Set(entries.map(({ key }) => key)));
+
+/** The workloads that stand for these controllers of pods: a ReplicaSet's Deployment, or the controller itself. */
+const topmost = perList((controllers, graph) => [
+  ...new Set(controllers.map((found) => (graph.follow(controller, found)[0] ?? found).key)),
+]);
+
+/** Whether some of the budget's pods match by labels that no template shows, so that their number is anyone's guess. */
+function selectsByRunTimeLabels(budget: Entry, graph: Follower): boolean {
+  const controllers = graph.follow(podControllers, budget);
+  if (controllers.length === 0) return false;
+  const selected = keysOf(graph.follow(budgetSelection.workloads, budget), graph);
+  return topmost(controllers, graph).some((key) => !selected.has(key));
+}
+
+/** The fewest pods that a budget covers, or undefined if some have no floor. Follows `BUDGETED_PODS`. */
+export function budgetedPods(budget: Entry, view: CountingView): number | Undecided | undefined {
+  if (selectsByRunTimeLabels(budget, view)) return undefined;
+  const workloads = view.follow(budgetSelection.workloads, budget);
+  const selector = budgetSelection.selectorOf(budget);
+  return selector?.some(namesOrdinals) ? sumOfFloors(workloads, view, selector) : sumOfWholeFloors(workloads, view);
 }

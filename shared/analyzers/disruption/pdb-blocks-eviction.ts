@@ -1,14 +1,17 @@
 import { defineRule } from "../../engine/rule.ts";
-import { type Budget, evictionsAllowed } from "../../kubernetes/disruption-budget.ts";
+import { type Budget, evictionsAllowed, limitField } from "../../kubernetes/disruption-budget.ts";
 import { BUDGET } from "../../kubernetes/types.ts";
+import { counted } from "../../wording.ts";
 import { aBudget, aDeployment, anHpa } from "../example-objects.ts";
-import { budgetedPods, budgetedScalers } from "./budgeted-pods.ts";
+import { BUDGETED_PODS, budgetedPods } from "./budgeted-pods.ts";
+
+const MOST_PODS = 2 ** 31 - 1;
 
 export const pdbBlocksEviction = defineRule<Budget>({
   id: "pdb-blocks-eviction",
   severity: "high",
   subjects: [BUDGET],
-  follows: [budgetedScalers],
+  follows: BUDGETED_PODS,
   summary: "A PodDisruptionBudget allows no eviction at its workloads' smallest size.",
   why: "A budget that tolerates no disruption stalls the drain of any node that runs its pods.",
   remedy: "Set maxUnavailable: 1 in place of the present limit, or run more pods than it requires.",
@@ -24,15 +27,20 @@ export const pdbBlocksEviction = defineRule<Budget>({
     ],
   }),
   check(budget, view) {
-    const pods = budgetedPods(budget, view);
-    if (typeof pods !== "number") return pods;
     const { spec } = budget.object;
-    if (pods === 0 || evictionsAllowed(spec, pods) !== 0) return undefined;
-    const field = spec?.maxUnavailable != null ? "maxUnavailable" : "minAvailable";
+    const field = limitField(spec);
+    // A budget that frees a lone pod frees one of any number.
+    if (!field || evictionsAllowed(spec, 1) !== 0) return undefined;
+    const pods = budgetedPods(budget, view);
+    if (pods === undefined || pods === 0) return undefined;
+    const known = typeof pods === "number";
+    if (evictionsAllowed(spec, known ? pods : MOST_PODS) !== 0) return known ? undefined : pods;
     return {
       path: `/spec/${field}`,
-      message: `With ${field} ${spec?.[field]} and ${pods} ${pods === 1 ? "pod" : "pods"}, none can be evicted, so node drains hang.`,
-      details: { pods, [field]: String(spec?.[field]) },
+      message:
+        `With ${field} ${spec?.[field]} and ${known ? counted(pods, "pod") : "any number of pods"}, ` +
+        "none can be evicted, so node drains hang.",
+      details: { ...(known && { pods }), [field]: String(spec?.[field]) },
     };
   },
 });

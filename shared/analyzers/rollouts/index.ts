@@ -1,4 +1,24 @@
 import type { Rule } from "../../engine/rule.ts";
+import { rolloutDowntime } from "./rollout-downtime.ts";
+import { rolloutFullOutage } from "./rollout-full-outage.ts";
+import { rolloutPlacementDeadlock } from "./rollout-placement-deadlock.ts";
+import { rolloutQuotaBlocked } from "./rollout-quota-blocked.ts";
+import { rolloutStalled } from "./rollout-stalled.ts";
+import { rolloutVolumeDeadlock } from "./rollout-volume-deadlock.ts";
 import { rolloutZeroAvailability } from "./rollout-zero-availability.ts";
+import { selectorMismatch } from "./selector-mismatch.ts";
+import { selectorOverlap } from "./selector-overlap.ts";
+import { shutdownGraceTooShort } from "./shutdown-grace-too-short.ts";
 
-export const rolloutRules: readonly Rule[] = [rolloutZeroAvailability];
+export const rolloutRules: readonly Rule[] = [
+  rolloutZeroAvailability,
+  rolloutFullOutage,
+  rolloutDowntime,
+  rolloutQuotaBlocked,
+  rolloutPlacementDeadlock,
+  rolloutVolumeDeadlock,
+  rolloutStalled,
+  selectorMismatch,
+  selectorOverlap,
+  shutdownGraceTooShort,
+];

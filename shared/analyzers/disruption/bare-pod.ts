@@ -1,0 +1,36 @@
+import { defineRule } from "../../engine/rule.ts";
+import { controllerOf, ownValue } from "../../kubernetes/object.ts";
+import { POD } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { aContainer, anObject } from "../example-objects.ts";
+
+/** The kubelet runs a mirror pod, and a hook or test is meant to run once. */
+const UNMANAGED_ON_PURPOSE = ["kubernetes.io/config.mirror", "helm.sh/hook", "argocd.argoproj.io/hook"];
+
+export const barePod = defineRule<Workload>({
+  id: "bare-pod",
+  severity: "low",
+  subjects: [POD],
+  summary: "A Pod has no controller.",
+  why: "Nothing replaces it when its node fails, and kubectl drain refuses to evict it without --force.",
+  remedy: "Run it from a Deployment, a StatefulSet or a Job.",
+  examples: () => {
+    const body = { spec: { containers: [aContainer()] } };
+    return {
+      bad: [{ title: "a Pod by itself", objects: [anObject("v1", "Pod", body)] }],
+      good: [
+        { title: "a Helm test", objects: [anObject("v1", "Pod", body, { annotations: { "helm.sh/hook": "test" } })] },
+        { title: "it has finished", objects: [anObject("v1", "Pod", { ...body, status: { phase: "Succeeded" } })] },
+      ],
+    };
+  },
+  check({ object }) {
+    const phase = object.status?.phase;
+    if (controllerOf(object) || phase === "Succeeded" || phase === "Failed") return undefined;
+    if (UNMANAGED_ON_PURPOSE.some((key) => ownValue(object.metadata.annotations, key) !== undefined)) return undefined;
+    return {
+      path: "/kind",
+      message: "No controller owns this Pod, so nothing replaces it once it is evicted or its node fails.",
+    };
+  },
+});

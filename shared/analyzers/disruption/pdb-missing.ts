@@ -1,0 +1,95 @@
+import type { Fix } from "../../engine/finding.ts";
+import { defineRule, onAbsence, type View } from "../../engine/rule.ts";
+import { ownBudgetFor } from "../../kubernetes/disruption-budget.ts";
+import { ARGO_ROLLOUT, BUDGET, DEPLOYMENT, keyOf, STATEFUL_SET } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { through } from "../../snapshot/derived.ts";
+import { byKey, type Entry, type Subject } from "../../snapshot/entry.ts";
+import type { Graph, Relation } from "../../snapshot/graph.ts";
+import { link } from "../../snapshot/links.ts";
+import { stackOwner, workloadRef } from "../../snapshot/relations/ownership.ts";
+import { replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { budgetSelection } from "../../snapshot/relations/selectors.ts";
+import { aBudget, aDeployment, anHpa } from "../example-objects.ts";
+import { workloadSelection } from "../rollouts/own-selector.ts";
+import { unknownFloor } from "../scaling/scaler.ts";
+
+const SUBJECTS = [DEPLOYMENT, STATEFUL_SET, ARGO_ROLLOUT];
+const NAME_HOLDERS = [...SUBJECTS, BUDGET];
+
+const sameName = {
+  find: ({ snapshot }: Graph, { namespace, name }: Entry): Entry[] =>
+    NAME_HOLDERS.flatMap((type) => snapshot.get(keyOf(type, namespace, name)) ?? []).sort(byKey),
+};
+
+/** To the budget that has a workload's name, and the workloads whose budgets would have it. */
+const namesakes = link({ sources: NAME_HOLDERS, targets: NAME_HOLDERS }, sameName, sameName);
+
+/** To the budgets that match its running pods, perhaps by labels that the template lacks. */
+const podBudgets = through(workloadSelection.pods, budgetSelection.selectors);
+
+/** Whether a relation from the workload leads to nothing but itself and the workload whose template it runs. */
+function leadsOnlyToItself(relation: Relation, workload: Entry, view: View): boolean {
+  const [borrowed] = view.follow(workloadRef, workload);
+  const found = view.follow(relation, workload);
+  return found.length > 0 && found.every(({ key }) => key === workload.key || key === borrowed?.key);
+}
+
+/** A budget of its own, unless the name is taken. */
+function fixFor(workload: Subject<Workload>, view: View): Fix | undefined {
+  const { metadata, spec } = workload.object;
+  if (!spec?.selector || !metadata.name || !leadsOnlyToItself(namesakes, workload, view)) return undefined;
+  // A Stack's Deployment comes and goes with its version, and would leave the budget behind.
+  if (view.follow(stackOwner, workload).length > 0) return undefined;
+  return { patch: [], create: ownBudgetFor({ name: metadata.name, namespace: metadata.namespace }, spec.selector) };
+}
+
+export const pdbMissing = defineRule<Workload>({
+  id: "pdb-missing",
+  severity: "medium",
+  subjects: SUBJECTS,
+  follows: [
+    scalers,
+    budgetSelection.selectors,
+    podBudgets,
+    workloadSelection.workloads,
+    workloadRef,
+    namesakes,
+    stackOwner,
+  ],
+  summary: "A workload with several pods has no PodDisruptionBudget.",
+  why: "Node drains may evict all its pods at once, so the extra replicas do not protect it during an upgrade.",
+  remedy: "Add a PodDisruptionBudget with maxUnavailable: 1 and the workload's selector.",
+  fixes: "Creates that budget, unless its name is taken or its selector also matches another workload's pods.",
+  examples: () => ({
+    bad: [
+      { title: "three replicas", objects: [aDeployment({ replicas: 3 })] },
+      { title: "a scaler's minimum of 2", objects: [aDeployment(), anHpa({ minReplicas: 2 })] },
+    ],
+    good: [
+      { title: "one pod by default", objects: [aDeployment()] },
+      {
+        title: "a budget for the whole namespace",
+        objects: [aDeployment({ replicas: 3 }), aBudget({ maxUnavailable: 1, selector: {} })],
+      },
+    ],
+  }),
+  check(workload, view) {
+    const range = replicaRange(view, workload);
+    if (!range || (range !== "unknown" && range.floor < 2)) return undefined;
+    if (view.follow(budgetSelection.selectors, workload).length > 0) return undefined;
+    // Other pods that its selector matches may have, or be given, a budget of their own.
+    const selectsOwnPods = leadsOnlyToItself(workloadSelection.workloads, workload, view);
+    if (selectsOwnPods && view.follow(podBudgets, workload).length > 0) return undefined;
+    if (range === "unknown") return unknownFloor(workload);
+    if (workload.object.spec?.workloadRef && view.follow(workloadRef, workload).length === 0) {
+      return { notEvaluated: "the workload whose template it runs is not in view" };
+    }
+    return onAbsence(view, [BUDGET], workload.namespace, {
+      path: "/spec/replicas",
+      message: `It runs ${range.scaler ? "at least " : ""}${range.floor} pods, and no PodDisruptionBudget keeps drains from evicting them all at once.`,
+      details: { floor: range.floor },
+      fix: selectsOwnPods ? fixFor(workload, view) : undefined,
+    });
+  },
+});

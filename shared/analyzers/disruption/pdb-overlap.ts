@@ -1,0 +1,76 @@
+import { defineRule } from "../../engine/rule.ts";
+import type { Budget } from "../../kubernetes/disruption-budget.ts";
+import { type Selector, satisfies } from "../../kubernetes/selectors.ts";
+import { BUDGET, POD } from "../../kubernetes/types.ts";
+import { where } from "../../snapshot/derived.ts";
+import type { Entry } from "../../snapshot/entry.ts";
+import type { Relation } from "../../snapshot/graph.ts";
+import { isPodSummary } from "../../snapshot/relations/ownership.ts";
+import { isParked, scalers } from "../../snapshot/relations/scaling.ts";
+import { budgetSelection } from "../../snapshot/relations/selectors.ts";
+import { aBudget, aDeployment } from "../example-objects.ts";
+import { kindAndName } from "../scaling/scaler.ts";
+import { ordinalsSelected } from "./budgeted-pods.ts";
+
+const contested = (relation: Relation): Relation =>
+  where(
+    relation,
+    (found, graph) => graph.follow(budgetSelection.selectors, found).length > 1 && !isParked(graph, found),
+    budgetSelection.selectors,
+    scalers,
+  );
+
+const CONTESTED = [contested(budgetSelection.workloads), contested(budgetSelection.pods)];
+
+/** Two selectors can both match a workload and yet no one pod, if they ask for different ordinals or revisions. */
+function matchOnePod(a: Entry, b: Entry, workload: Entry): boolean {
+  const both: Selector = [a, b].flatMap((budget) => budgetSelection.selectorOf(budget) ?? []);
+  if (ordinalsSelected(both, workload)?.length === 0) return false;
+  return both.every(
+    ({ key, operator, values }) =>
+      operator !== "In" || values.some((value) => both.every((other) => other.key !== key || satisfies(other, value))),
+  );
+}
+
+function describePods(workload: Entry): string {
+  if (workload.type !== POD) return `the pods of ${kindAndName(workload)}`;
+  return isPodSummary(workload) ? "some of the same pods" : kindAndName(workload);
+}
+
+export const pdbOverlap = defineRule<Budget>({
+  id: "pdb-overlap",
+  severity: "high",
+  subjects: [BUDGET],
+  follows: CONTESTED,
+  summary: "Two or more PodDisruptionBudgets match the same pod.",
+  why: "The eviction API refuses a pod that has several budgets, whatever they allow, so its node cannot be drained.",
+  remedy: "Narrow the selectors until each pod has one budget, or delete one.",
+  examples: () => {
+    const own = aBudget({ maxUnavailable: 1 });
+    const wide = aBudget({ maxUnavailable: 1, selector: {} }, { name: "everything" });
+    const till = aBudget({ maxUnavailable: 1, selector: { matchLabels: { app: "till" } } }, { name: "till" });
+    return {
+      bad: [{ title: "a budget for the whole namespace", objects: [own, wide, aDeployment()] }],
+      good: [
+        { title: "a budget each", objects: [own, till, aDeployment(), aDeployment({}, { name: "till" })] },
+        { title: "the workload is parked", objects: [own, wide, aDeployment({ replicas: 0 })] },
+      ],
+    };
+  },
+  check(budget, view) {
+    for (const relation of CONTESTED) {
+      for (const workload of view.follow(relation, budget)) {
+        const other = view
+          .follow(budgetSelection.selectors, workload)
+          .find((found) => found.key !== budget.key && matchOnePod(budget, found, workload));
+        if (!other) continue;
+        return {
+          path: "/spec/selector",
+          message: `PodDisruptionBudget ${other.name} also selects ${describePods(workload)}, and a pod with two budgets cannot be evicted.`,
+          details: { other: other.name },
+        };
+      }
+    }
+    return undefined;
+  },
+});

@@ -1,0 +1,49 @@
+import { defineRule } from "../../engine/rule.ts";
+import { type Budget, desiredHealthy, limitField } from "../../kubernetes/disruption-budget.ts";
+import { isMap } from "../../kubernetes/object.ts";
+import { BUDGET } from "../../kubernetes/types.ts";
+import { aBudget, aDeployment } from "../example-objects.ts";
+import { BUDGETED_PODS, budgetedPods } from "./budgeted-pods.ts";
+
+export const pdbProtectsNothing = defineRule<Budget>({
+  id: "pdb-protects-nothing",
+  severity: "low",
+  subjects: [BUDGET],
+  follows: BUDGETED_PODS,
+  summary: "A PodDisruptionBudget lets every pod go at once, or sets no limit.",
+  why:
+    "Drains can still take the whole workload down. With no limit at all, the disruption controller allows no " +
+    "eviction instead, so where such a budget covers pods the finding is high.",
+  remedy: "Set maxUnavailable: 1.",
+  examples: () => ({
+    bad: [
+      { title: "70% of 3 rounds up to 3", objects: [aBudget({ maxUnavailable: "70%" }), aDeployment({ replicas: 3 })] },
+      { title: "neither field", objects: [aBudget({}), aDeployment({ replicas: 3 })] },
+    ],
+    good: [
+      { title: "one of two", objects: [aBudget({ maxUnavailable: 1 }), aDeployment({ replicas: 2 })] },
+      { title: "a single pod", objects: [aBudget({ maxUnavailable: 1 }), aDeployment({ replicas: 1 })] },
+    ],
+  }),
+  check(budget, view) {
+    const { spec } = budget.object;
+    const field = limitField(spec);
+    if (!field) {
+      if (!isMap(spec)) return undefined;
+      const pods = budgetedPods(budget, view);
+      const message = "It sets neither minAvailable nor maxUnavailable";
+      if (pods === 0) return { path: "/spec", message: `${message}.` };
+      return { path: "/spec", message: `${message}, which allows no eviction, so node drains hang.`, severity: "high" };
+    }
+    // A budget that keeps one of two pods keeps one of any more.
+    if (desiredHealthy(spec, 2) !== 0) return undefined;
+    const pods = budgetedPods(budget, view);
+    if (typeof pods !== "number") return pods;
+    if (pods < 2 || desiredHealthy(spec, pods) !== 0) return undefined;
+    return {
+      path: `/spec/${field}`,
+      message: `With ${field} ${spec?.[field]}, all ${pods} pods may be evicted at once.`,
+      details: { pods, [field]: String(spec?.[field]) },
+    };
+  },
+});

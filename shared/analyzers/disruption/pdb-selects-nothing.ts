@@ -1,0 +1,47 @@
+import { defineRule, onAbsence } from "../../engine/rule.ts";
+import type { Budget } from "../../kubernetes/disruption-budget.ts";
+import { isMap } from "../../kubernetes/object.ts";
+import { describeSelector } from "../../kubernetes/selectors.ts";
+import { BUDGET } from "../../kubernetes/types.ts";
+import { WORKLOADS } from "../../kubernetes/workloads.ts";
+import { budgetSelection } from "../../snapshot/relations/selectors.ts";
+import { aBudget, aDeployment } from "../example-objects.ts";
+
+const path = "/spec/selector";
+
+export const pdbSelectsNothing = defineRule<Budget>({
+  id: "pdb-selects-nothing",
+  severity: "medium",
+  subjects: [BUDGET],
+  follows: [budgetSelection.workloads, budgetSelection.pods],
+  summary: "A PodDisruptionBudget matches no pod.",
+  why: "The pods that it was meant for have no protection, while the budget suggests that they have.",
+  remedy: "Give it the selector of the workload that it should protect, or delete it.",
+  examples: () => ({
+    bad: [
+      { title: "no pod has the label", objects: [aBudget({ maxUnavailable: 1 }), aDeployment({}, { name: "till" })] },
+      { title: "it has no selector", objects: [aBudget({ maxUnavailable: 1, selector: null }), aDeployment()] },
+    ],
+    good: [
+      { title: "the workload is parked", objects: [aBudget({ maxUnavailable: 1 }), aDeployment({ replicas: 0 })] },
+      { title: "an empty selector", objects: [aBudget({ maxUnavailable: 1, selector: {} }), aDeployment()] },
+    ],
+  }),
+  check(budget, view) {
+    const selector = budgetSelection.selectorOf(budget);
+    if (!selector) {
+      const { apiVersion, spec } = budget.object;
+      if (!isMap(spec ?? {})) return undefined;
+      if (spec?.selector == null) return { path, message: "It has no selector, so it covers no pod." };
+      return isMap(spec.selector) ? { path, message: `In ${apiVersion}, an empty selector covers no pod.` } : undefined;
+    }
+    if (view.follow(budgetSelection.workloads, budget).length > 0) return undefined;
+    if (view.follow(budgetSelection.pods, budget).length > 0) return undefined;
+    const described = describeSelector(selector);
+    return onAbsence(view, WORKLOADS, budget.namespace, {
+      path,
+      message: `Namespace ${budget.namespace} has no workload or pod${described && ` that matches ${described}`}.`,
+      details: { selector: described },
+    });
+  },
+});

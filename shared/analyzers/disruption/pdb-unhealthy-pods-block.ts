@@ -1,0 +1,28 @@
+import { defineRule } from "../../engine/rule.ts";
+import type { Budget } from "../../kubernetes/disruption-budget.ts";
+import { BUDGET } from "../../kubernetes/types.ts";
+import { aBudget } from "../example-objects.ts";
+
+export const pdbUnhealthyPodsBlock = defineRule<Budget>({
+  id: "pdb-unhealthy-pods-block",
+  severity: "low",
+  optIn: true,
+  subjects: [BUDGET],
+  summary: "A PodDisruptionBudget leaves unhealthyPodEvictionPolicy unset.",
+  why: "By default a running pod that is not ready can be evicted only while the budget is met, so a crash loop stalls drains.",
+  remedy: "Set unhealthyPodEvictionPolicy: AlwaysAllow.",
+  examples: () => ({
+    bad: [{ title: "no policy", objects: [aBudget({ maxUnavailable: 1 })] }],
+    good: ["AlwaysAllow", "IfHealthyBudget"].map((policy) => ({
+      title: policy,
+      objects: [aBudget({ maxUnavailable: 1, unhealthyPodEvictionPolicy: policy })],
+    })),
+  }),
+  check({ object: { spec } }) {
+    if (spec?.unhealthyPodEvictionPolicy != null) return undefined;
+    return {
+      path: "/spec/unhealthyPodEvictionPolicy",
+      message: "It sets no unhealthyPodEvictionPolicy, so pods that are crashing can stall a drain.",
+    };
+  },
+});

@@ -1,0 +1,68 @@
+import { defineRule } from "../../engine/rule.ts";
+import { isMap } from "../../kubernetes/object.ts";
+import { hostPortOf } from "../../kubernetes/placement.ts";
+import { podTemplateOf, REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
+import { defineFact } from "../../snapshot/entry.ts";
+import { workloadRef } from "../../snapshot/relations/ownership.ts";
+import { templateHolder } from "../../snapshot/relations/resources.ts";
+import { replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { aContainer, aDeployment, aTemplate } from "../example-objects.ts";
+import { unknownFloor } from "../scaling/scaler.ts";
+
+/** A value of the wrong type is left to manifest-invalid. */
+const isEmpty = (list: unknown): boolean => list == null || (Array.isArray(list) && list.length === 0);
+
+/** Whether the workload has a template, and nothing in it keeps its pods apart. */
+const lacksSpread = defineFact(REPLICATED_WORKLOADS, (workload: Workload, { type }): boolean => {
+  const pod = REPLICATED_WORKLOADS.includes(type) ? podTemplateOf(type, workload)?.spec : undefined;
+  const apart = pod?.affinity?.podAntiAffinity;
+  return (
+    isMap(pod) &&
+    isEmpty(pod.topologySpreadConstraints) &&
+    isEmpty(apart?.requiredDuringSchedulingIgnoredDuringExecution) &&
+    isEmpty(apart?.preferredDuringSchedulingIgnoredDuringExecution) &&
+    !hostPortOf(pod)
+  );
+});
+
+export const spreadMissing = defineRule<Workload>({
+  id: "spread-missing",
+  severity: "low",
+  subjects: REPLICATED_WORKLOADS,
+  follows: [scalers, workloadRef],
+  summary: "A workload with several pods has no spread constraint or anti-affinity.",
+  why: "The scheduler's own spreading is a weak preference, so the pods may share a node or zone and fail together.",
+  remedy: "Add a topologySpreadConstraint on kubernetes.io/hostname or topology.kubernetes.io/zone.",
+  examples: () => {
+    const constraint = {
+      maxSkew: 1,
+      topologyKey: "topology.kubernetes.io/zone",
+      whenUnsatisfiable: "ScheduleAnyway",
+      labelSelector: { matchLabels: { app: "cart" } },
+    };
+    const containers = [aContainer({ ports: [{ containerPort: 80, hostPort: 80 }] })];
+    return {
+      bad: [{ title: "three replicas", objects: [aDeployment({ replicas: 3 })] }],
+      good: [
+        {
+          title: "a spread constraint",
+          objects: [aDeployment({ replicas: 3, template: aTemplate({ topologySpreadConstraints: [constraint] }) })],
+        },
+        { title: "a host port", objects: [aDeployment({ replicas: 3, template: aTemplate({ containers }) })] },
+        { title: "a single pod", objects: [aDeployment()] },
+      ],
+    };
+  },
+  check(workload, view) {
+    const range = replicaRange(view, workload);
+    if (!range || (range !== "unknown" && range.floor < 2)) return undefined;
+    const holder = templateHolder(view, workload);
+    if (!lacksSpread(holder)) return undefined;
+    if (range === "unknown") return unknownFloor(workload);
+    return {
+      path: holder === workload ? "/spec/template/spec/topologySpreadConstraints" : "/spec/workloadRef",
+      message: `No spread constraint or anti-affinity keeps its ${range.floor}${range.scaler ? " or more" : ""} pods from sharing one node.`,
+      details: { floor: range.floor },
+    };
+  },
+});

@@ -1,0 +1,16 @@
+import type { IntOrPercent, KubeObject } from "../../kubernetes/object.ts";
+import type { PodSpec } from "../../kubernetes/pod-spec.ts";
+import { anObject } from "../example-objects.ts";
+
+export const RECREATE = { strategy: { type: "Recreate" } };
+
+export function rolling(maxSurge: IntOrPercent, maxUnavailable: IntOrPercent): Record<string, unknown> {
+  return { strategy: { rollingUpdate: { maxSurge, maxUnavailable } } };
+}
+
+export const MOUNTS_DATA: PodSpec = { volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data" } }] };
+
+export function aClaim(accessMode: string): KubeObject {
+  const spec = { accessModes: [accessMode], resources: { requests: { storage: "1Gi" } } };
+  return anObject("v1", "PersistentVolumeClaim", { spec }, { name: "data" });
+}

@@ -1,0 +1,58 @@
+import { defineRule } from "../../engine/rule.ts";
+import { hostPortOf } from "../../kubernetes/placement.ts";
+import { MAX_UNAVAILABLE_PATH, mayRemoveEveryPod, rollingLimitsOf } from "../../kubernetes/rolling-update.ts";
+import { DEPLOYMENT } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { needed } from "../../snapshot/relations/references.ts";
+import { rangeInView, replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { serviceSelection } from "../../snapshot/relations/selectors.ts";
+import { aDeployment, aService, aTemplate } from "../example-objects.ts";
+import { unknownFloor } from "../scaling/scaler.ts";
+import { aClaim, MOUNTS_DATA, RECREATE, rolling } from "./example-objects.ts";
+import { claimsOf } from "./single-writer-claims.ts";
+
+export const rolloutDowntime = defineRule<Workload>({
+  id: "rollout-downtime",
+  severity: "medium",
+  subjects: [DEPLOYMENT],
+  follows: [scalers, serviceSelection.selectors, needed],
+  summary: "A Deployment behind a Service stops its old pods before it starts new ones.",
+  why: "The Service has no endpoint from the moment the old pods go until a new one is ready.",
+  remedy: "If two versions can run side by side, use a rolling update with maxSurge 1 and maxUnavailable 0.",
+  examples: () => ({
+    bad: [
+      { title: "Recreate", objects: [aDeployment({ replicas: 3, ...RECREATE }), aService()] },
+      { title: "the only pod may go first", objects: [aDeployment({ replicas: 1, ...rolling(1, 1) }), aService()] },
+    ],
+    good: [
+      { title: "one replica and the default strategy", objects: [aDeployment({ replicas: 1 }), aService()] },
+      { title: "no Service selects it", objects: [aDeployment(RECREATE)] },
+      {
+        title: "a single-writer claim rules out an overlap",
+        objects: [aDeployment({ ...RECREATE, template: aTemplate(MOUNTS_DATA) }), aClaim("ReadWriteOnce"), aService()],
+      },
+    ],
+  }),
+  check(deployment, view) {
+    const { spec } = deployment.object;
+    const limits = rollingLimitsOf(spec);
+    if (limits ? !mayRemoveEveryPod(limits, 1) : spec?.strategy?.type !== "Recreate") return undefined;
+    const ceiling = rangeInView(view, deployment)?.ceiling;
+    if (!ceiling || (limits && ceiling > 1)) return undefined;
+    const [service] = view.follow(serviceSelection.selectors, deployment);
+    if (!service || hostPortOf(spec?.template?.spec ?? {})) return undefined;
+    const claims = claimsOf(deployment, view);
+    if (claims.some(({ exclusiveMode }) => exclusiveMode)) return undefined;
+    const unseen = claims.find(({ inView }) => !inView);
+    if (unseen) return { notEvaluated: `claim ${unseen.name} is not in view, and may allow only one writer` };
+    if (limits && replicaRange(view, deployment) === "unknown") return unknownFloor(deployment);
+    const cause = limits
+      ? `With maxSurge ${limits.maxSurge} and maxUnavailable ${limits.maxUnavailable}, each rollout removes the only pod`
+      : "With the Recreate strategy, each rollout removes every pod";
+    return {
+      path: limits ? MAX_UNAVAILABLE_PATH : "/spec/strategy/type",
+      message: `${cause} before a new one is ready to serve Service ${service.name}.`,
+      details: { service: service.name },
+    };
+  },
+});

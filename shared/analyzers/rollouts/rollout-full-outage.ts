@@ -1,0 +1,57 @@
+import { defineRule } from "../../engine/rule.ts";
+import { MAX_UNAVAILABLE_PATH, mayRemoveEveryPod, rollingLimitsOf } from "../../kubernetes/rolling-update.ts";
+import { DEPLOYMENT } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { counted } from "../../wording.ts";
+import { aDeployment, anHpa } from "../example-objects.ts";
+import { kindAndName, unknownFloor } from "../scaling/scaler.ts";
+import { rolling } from "./example-objects.ts";
+import { isOutageWithoutSurge, outageFix } from "./outage.ts";
+
+export const rolloutFullOutage = defineRule<Workload>({
+  id: "rollout-full-outage",
+  severity: "high",
+  subjects: [DEPLOYMENT],
+  follows: [scalers],
+  summary: "A rolling update may remove every pod, despite a surge or at a scaler's minimum.",
+  why: "The controller removes as many old pods as maxUnavailable allows at once, without waiting for the surge.",
+  remedy:
+    "Bring maxUnavailable below the fewest pods that the Deployment runs. For one pod, that is 0 with a maxSurge of 1.",
+  fixes: "Sets maxUnavailable to 1, if at least two pods always run.",
+  examples: () => ({
+    bad: [
+      { title: "a surge does not protect", objects: [aDeployment({ replicas: 3, ...rolling(1, 3) })] },
+      { title: "at the scaler's minimum", objects: [aDeployment(rolling(1, 2)), anHpa({ minReplicas: 2 })] },
+      {
+        title: "with no surge, a lone pod goes first",
+        objects: [aDeployment(rolling(0, "10%")), anHpa({ minReplicas: 1 })],
+      },
+    ],
+    good: [
+      { title: "the default strategy", objects: [aDeployment(), anHpa({ minReplicas: 1 })] },
+      { title: "the scaler's minimum keeps a pod", objects: [aDeployment(rolling(1, 2)), anHpa({ minReplicas: 3 })] },
+      { title: "a fixed single replica", objects: [aDeployment({ replicas: 1, ...rolling(1, 1) })] },
+    ],
+  }),
+  check(deployment, view) {
+    const { spec } = deployment.object;
+    const limits = rollingLimitsOf(spec);
+    // What spares a pod at one size spares one at every larger size, so only the smallest needs a look.
+    if (!limits || !mayRemoveEveryPod(limits, 1) || isOutageWithoutSurge(limits, spec?.replicas ?? 1)) return undefined;
+    const range = replicaRange(view, deployment);
+    if (range === "unknown") return unknownFloor(deployment);
+    if (!range || range.ceiling < 2 || !mayRemoveEveryPod(limits, range.floor)) return undefined;
+    const { floor, ceiling, scaler } = range;
+    const { maxSurge, maxUnavailable } = limits;
+    const size = counted(floor, "replica") + (scaler ? `, the minimum of ${kindAndName(scaler)},` : "");
+    return {
+      path: MAX_UNAVAILABLE_PATH,
+      message:
+        `With maxSurge ${maxSurge} and maxUnavailable ${maxUnavailable}, a rollout at ${size} ` +
+        "removes every old pod before a new one is ready.",
+      details: { floor, ceiling, maxSurge: String(maxSurge), maxUnavailable: String(maxUnavailable) },
+      fix: outageFix(floor),
+    };
+  },
+});

@@ -1,0 +1,97 @@
+import { defineRule, unlessComplete } from "../../engine/rule.ts";
+import { nodeFilterOf } from "../../kubernetes/placement.ts";
+import type { AffinityTerm, PodSpec } from "../../kubernetes/pod-spec.ts";
+import { labelValue } from "../../kubernetes/selectors.ts";
+import { DEPLOYMENT, NODE } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import type { Entry } from "../../snapshot/entry.ts";
+import { perList } from "../../snapshot/graph.ts";
+import {
+  contestedNodes,
+  exclusionsOf,
+  isExclusive,
+  nodeAutoscalers,
+  nodeFacts,
+} from "../../snapshot/relations/nodes.ts";
+import { scalers } from "../../snapshot/relations/scaling.ts";
+import { counted } from "../../wording.ts";
+import { aDeployment, anObject, aTemplate } from "../example-objects.ts";
+import { countNeedingSurge } from "./surge.ts";
+
+const HOSTNAME = "kubernetes.io/hostname";
+
+const anyAutoscaled = perList((nodes) => nodes.some((node) => nodeFacts(node).autoscaled));
+
+/** How many places the pod could go to, counted until there are more than `pods`. */
+function placesFor(pod: PodSpec, topologyKey: string | undefined, nodes: readonly Entry[], pods: number): number {
+  const admits = nodeFilterOf(pod);
+  const places = new Set<string>();
+  for (const node of nodes) {
+    const facts = nodeFacts(node);
+    if (!admits(node.name, facts)) continue;
+    const place = topologyKey === undefined ? node.name : labelValue(facts.labels, topologyKey);
+    // Anti-affinity does not hold on a node that lacks its label.
+    if (place === undefined || places.add(place).size > pods) return Number.POSITIVE_INFINITY;
+  }
+  return places.size;
+}
+
+export const rolloutPlacementDeadlock = defineRule<Workload>({
+  id: "rollout-placement-deadlock",
+  severity: "high",
+  live: true,
+  subjects: [DEPLOYMENT],
+  follows: [scalers, contestedNodes, nodeAutoscalers],
+  summary: "A rollout needs one more pod, and every node or zone that could take it is taken.",
+  why: "The new pod stays pending until an old one goes, and no old one goes until the new pod is ready.",
+  remedy:
+    "Set maxUnavailable to 1. For anti-affinity, matchLabelKeys: [pod-template-hash] also lets revisions overlap.",
+  examples: () => {
+    const apart = (fields: AffinityTerm = {}) => {
+      const term = { topologyKey: HOSTNAME, labelSelector: { matchLabels: { app: "cart" } }, ...fields };
+      const podAntiAffinity = { requiredDuringSchedulingIgnoredDuringExecution: [term] };
+      return aDeployment({ replicas: 2, template: aTemplate({ affinity: { podAntiAffinity } }) });
+    };
+    const node = (name: string, labels = {}) =>
+      anObject("v1", "Node", {}, { name, labels: { [HOSTNAME]: name, ...labels } });
+    return {
+      bad: [{ title: "two replicas on two nodes", objects: [apart(), node("a"), node("b")] }],
+      good: [
+        { title: "a node is free", objects: [apart(), node("a"), node("b"), node("c")] },
+        {
+          title: "revisions do not repel each other",
+          objects: [apart({ matchLabelKeys: ["pod-template-hash"] }), node("a"), node("b")],
+        },
+        {
+          title: "Karpenter can add a node",
+          objects: [apart(), node("a"), node("b", { "karpenter.sh/nodepool": "main" })],
+        },
+      ],
+    };
+  },
+  check(deployment, view) {
+    const pod = deployment.object.spec?.template?.spec;
+    if (!pod || !isExclusive(deployment)) return undefined;
+    const count = countNeedingSurge(deployment, view);
+    if (typeof count !== "number") return count;
+    const nodes = view.follow(contestedNodes, deployment);
+    if (view.follow(nodeAutoscalers, deployment).length > 0 || anyAutoscaled(nodes, view)) return undefined;
+    const undecided = unlessComplete(view, [NODE], "");
+    if (undecided) return undecided;
+    for (const { topologyKey, hostPort, path } of exclusionsOf(deployment.object, deployment.namespace)) {
+      const places = placesFor(pod, topologyKey, nodes, count);
+      // With nowhere to go at all, it is not the rollout that is at fault.
+      if (places === 0 || places > count) continue;
+      const place = topologyKey === undefined || topologyKey === HOSTNAME ? "node" : `${topologyKey} value`;
+      return {
+        path: `/spec/template/spec${path}`,
+        message:
+          `${hostPort ? `Host port ${hostPort}` : "Required anti-affinity"} allows one pod per ${place}, and with ` +
+          `${counted(count, "replica")} on ${counted(places, `eligible ${place}`)}, none is free for the extra pod ` +
+          "that a rollout must start first.",
+        details: { replicas: count, places, topologyKey: topologyKey ?? HOSTNAME },
+      };
+    }
+    return undefined;
+  },
+});

@@ -1,0 +1,80 @@
+import { defineRule, type View } from "../../engine/rule.ts";
+import { describeAmount } from "../../kubernetes/resources.ts";
+import { MAX_UNAVAILABLE_PATH } from "../../kubernetes/rolling-update.ts";
+import { DEPLOYMENT } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import { podFootprint } from "../../snapshot/relations/resources.ts";
+import {
+  QUOTA_USAGE,
+  type QuotaCharge,
+  quotaCharges,
+  quotas,
+  usageAtFloors,
+} from "../../snapshot/relations/resources-quotas.ts";
+import { rangeInView, scalers } from "../../snapshot/relations/scaling.ts";
+import { counted } from "../../wording.ts";
+import { aDeployment } from "../example-objects.ts";
+import { aQuota } from "../scaling/example-objects.ts";
+import { rolling } from "./example-objects.ts";
+import { countNeedingSurge } from "./surge.ts";
+
+/** What the namespace's other pods take of a quota entry. */
+function usedByOthers(deployment: Subject<Workload>, count: number, charge: QuotaCharge, view: View): number {
+  const summed = usageAtFloors(view, deployment, charge);
+  if (summed !== undefined) return summed - (rangeInView(view, deployment)?.floor ?? count) * charge.perPod;
+  // In mid-rollout the usage holds the surge too, which shows that there was room for it.
+  return charge.used - Math.max(count, deployment.object.status?.replicas ?? 0) * charge.perPod;
+}
+
+export const rolloutQuotaBlocked = defineRule<Workload>({
+  id: "rollout-quota-blocked",
+  severity: "high",
+  subjects: [DEPLOYMENT],
+  follows: [scalers, ...QUOTA_USAGE],
+  summary: "A rollout needs one more pod than a ResourceQuota allows.",
+  why: "No old pod may go until a new one is ready, and the quota refuses the new one, so the rollout never starts.",
+  remedy: "Raise the quota by at least one pod, or set maxUnavailable to 1 so that an old pod makes room.",
+  examples: () => {
+    const three = aDeployment({ replicas: 3 });
+    return {
+      bad: [
+        { title: "25% of 3 rounds down to no pod", objects: [three, aQuota({ pods: "3" })] },
+        {
+          title: "a neighbour fills the quota",
+          objects: [three, aDeployment({}, { name: "till" }), aQuota({ pods: "4" })],
+        },
+      ],
+      good: [
+        { title: "room for one more", objects: [three, aQuota({ pods: "4" })] },
+        {
+          title: "an old pod makes room",
+          objects: [aDeployment({ replicas: 3, ...rolling(1, 1) }), aQuota({ pods: "3" })],
+        },
+        { title: "the quota is for other pods", objects: [three, aQuota({ pods: "3" }, { scopes: ["Terminating"] })] },
+      ],
+    };
+  },
+  check(deployment, view) {
+    const pod = view.follow(quotas, deployment).length > 0 && podFootprint(deployment);
+    if (!pod) return undefined;
+    const count = countNeedingSurge(deployment, view);
+    if (typeof count !== "number") return count;
+    for (const charge of quotaCharges(view, deployment, pod)) {
+      const { quota, key, hard, perPod } = charge;
+      const others = Math.max(0, usedByOthers(deployment, count, charge, view));
+      const total = others + (count + 1) * perPod;
+      if (total <= hard) continue;
+      const [needed, allowed] = [describeAmount(key, total), describeAmount(key, hard)];
+      const share = others > 0 ? ` with the ${describeAmount(key, others)} that other pods use` : "";
+      return {
+        path: MAX_UNAVAILABLE_PATH,
+        message:
+          `A rollout of ${counted(count, "replica")} must start one more pod before any may go. That takes ${key} to ` +
+          `${needed}${share}, but ResourceQuota ${quota.name} allows ${allowed}.`,
+        details: { quota: quota.name, resource: key, needed, hard: allowed, replicas: count },
+      };
+    }
+    return undefined;
+  },
+});

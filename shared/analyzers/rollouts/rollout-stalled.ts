@@ -1,0 +1,47 @@
+import { defineRule } from "../../engine/rule.ts";
+import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import { conditionOf } from "../../kubernetes/rollout-status.ts";
+import { ARGO_ROLLOUT, DEPLOYMENT } from "../../kubernetes/types.ts";
+import type { WorkloadStatus } from "../../kubernetes/workloads.ts";
+import { aDeployment } from "../example-objects.ts";
+
+type Progressing = KubeObject<
+  { paused?: boolean; progressDeadlineSeconds?: number },
+  WorkloadStatus & { pauseConditions?: object[] }
+>;
+
+const DEADLINE_EXCEEDED = "ProgressDeadlineExceeded";
+
+export const rolloutStalled = defineRule<Progressing>({
+  id: "rollout-stalled",
+  severity: "high",
+  live: true,
+  subjects: [DEPLOYMENT, ARGO_ROLLOUT],
+  summary: "A rollout is past its progress deadline.",
+  why: "Kubernetes only notes the failure. The workload stays half replaced, often short of pods, until someone acts.",
+  remedy: "Find out why the new pods are not ready, from their events and logs, or roll back.",
+  examples: () => {
+    const conditions = [{ type: "Progressing", status: "False", reason: DEADLINE_EXCEEDED }];
+    const overdue = (spec: Record<string, unknown>, generation: number) => [
+      { ...aDeployment(spec, { generation }), status: { observedGeneration: 2, conditions } },
+    ];
+    return {
+      bad: [{ title: "the deadline has passed", objects: overdue({}, 2) }],
+      good: [
+        { title: "it is paused", objects: overdue({ paused: true }, 2) },
+        { title: "the status is of an older spec", objects: overdue({}, 3) },
+      ],
+    };
+  },
+  check({ object: { metadata, spec, status } }) {
+    if (conditionOf(status, "Progressing", "False")?.reason !== DEADLINE_EXCEEDED) return undefined;
+    if (spec?.paused || status?.phase === "Paused" || itemsOf(status?.pauseConditions).length > 0) return undefined;
+    if (Number(status?.observedGeneration ?? 0) < (metadata.generation ?? 0)) return undefined;
+    const deadline = spec?.progressDeadlineSeconds ?? 600;
+    return {
+      path: "/status/conditions",
+      message: `Its rollout has made no progress within the deadline of ${deadline} seconds.`,
+      details: { progressDeadlineSeconds: deadline },
+    };
+  },
+});

@@ -1,0 +1,54 @@
+import { defineRule } from "../../engine/rule.ts";
+import { mustSurge, rollingLimitsOf } from "../../kubernetes/rolling-update.ts";
+import { DEPLOYMENT } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { needed } from "../../snapshot/relations/references.ts";
+import { rangeInView, replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { aDeployment, aTemplate } from "../example-objects.ts";
+import { unknownFloor } from "../scaling/scaler.ts";
+import { aClaim, MOUNTS_DATA, RECREATE } from "./example-objects.ts";
+import { claimsOf } from "./single-writer-claims.ts";
+
+export const rolloutVolumeDeadlock = defineRule<Workload>({
+  id: "rollout-volume-deadlock",
+  severity: "medium",
+  subjects: [DEPLOYMENT],
+  follows: [scalers, needed],
+  summary: "A Deployment needs two pods at once on a claim that allows one writer.",
+  why: "A second pod cannot attach the volume while the first holds it, and the first stays until the second is ready.",
+  remedy: "Use the Recreate strategy with one replica. For more, use a StatefulSet or a ReadWriteMany claim.",
+  examples: () => {
+    const mounting = (spec: object, mode: string) => [
+      aDeployment({ template: aTemplate(MOUNTS_DATA), ...spec }),
+      aClaim(mode),
+    ];
+    return {
+      bad: [
+        { title: "one replica and the default strategy", objects: mounting({}, "ReadWriteOnce") },
+        { title: "two replicas", objects: mounting({ replicas: 2, ...RECREATE }, "ReadWriteOncePod") },
+      ],
+      good: [
+        { title: "Recreate with one replica", objects: mounting(RECREATE, "ReadWriteOnce") },
+        { title: "a shareable claim", objects: mounting({ replicas: 3 }, "ReadWriteMany") },
+      ],
+    };
+  },
+  check(deployment, view) {
+    const claim = claimsOf(deployment, view).find(({ exclusiveMode }) => exclusiveMode);
+    const ceiling = claim && rangeInView(view, deployment)?.ceiling;
+    if (!claim?.exclusiveMode || !ceiling) return undefined;
+    const limits = rollingLimitsOf(deployment.object.spec);
+    if (ceiling === 1 && !(limits && mustSurge(limits, 1))) {
+      return replicaRange(view, deployment) === "unknown" ? unknownFloor(deployment) : undefined;
+    }
+    const { name, path, exclusiveMode } = claim;
+    const demand =
+      ceiling > 1 ? `it runs up to ${ceiling} pods` : "a rollout keeps the old pod until the new one is ready";
+    const consequence = exclusiveMode === "ReadWriteOnce" ? "a second pod on another node" : "a second pod";
+    return {
+      path,
+      message: `Claim ${name} is ${exclusiveMode}, but ${demand}, and ${consequence} can never start.`,
+      details: { claim: name, accessMode: exclusiveMode, ceiling },
+    };
+  },
+});

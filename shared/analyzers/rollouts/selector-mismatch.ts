@@ -1,0 +1,63 @@
+import { defineRule } from "../../engine/rule.ts";
+import { isMap } from "../../kubernetes/object.ts";
+import { valueAt } from "../../kubernetes/pointer.ts";
+import { describeSelector, labelValue, type Requirement, satisfies } from "../../kubernetes/selectors.ts";
+import { CRON_JOB } from "../../kubernetes/types.ts";
+import { BATCH_WORKLOADS, podTemplateOf, type Workload } from "../../kubernetes/workloads.ts";
+import { selectsPodsOf } from "../../snapshot/pod-labels.ts";
+import { aDeployment, anObject, aTemplate } from "../example-objects.ts";
+import { readSelector, SELECTING_WORKLOADS } from "./own-selector.ts";
+
+export const selectorMismatch = defineRule<Workload>({
+  id: "selector-mismatch",
+  severity: "critical",
+  subjects: SELECTING_WORKLOADS,
+  summary: "A workload's selector does not match its own pod template.",
+  why: "The API server refuses the workload, so the apply fails.",
+  remedy: "Give the template every label that the selector asks for. On a live workload the selector cannot change.",
+  examples: () => ({
+    bad: [
+      { title: "the template has another value", objects: [aDeployment({ template: aTemplate({}, "till") })] },
+      { title: "apps/v1 with no selector", objects: [aDeployment({ selector: null })] },
+    ],
+    good: [
+      {
+        title: "an expression matches",
+        objects: [aDeployment({ selector: { matchExpressions: [{ key: "app", operator: "Exists" }] } })],
+      },
+      {
+        title: "a ReplicationController may omit it",
+        objects: [anObject("v1", "ReplicationController", { spec: { template: aTemplate() } })],
+      },
+    ],
+  }),
+  check(workload) {
+    const { type, object } = workload;
+    if (!isMap(object.spec) || object.spec.workloadRef) return undefined;
+    const path = type === CRON_JOB ? "/spec/jobTemplate/spec/selector" : "/spec/selector";
+    const written = type === CRON_JOB ? valueAt(object, path) : object.spec.selector;
+    if (written == null) {
+      return object.apiVersion === "apps/v1"
+        ? { path, message: "It has no selector, which apps/v1 requires." }
+        : undefined;
+    }
+    const template = podTemplateOf(type, object);
+    const labels = template?.metadata?.labels ?? {};
+    if (!isMap(template) || !isMap(template.metadata ?? {}) || !isMap(labels)) return undefined;
+    // The API server adds a Job's labels to its template. Other controllers add theirs too late to count.
+    const holds = (requirement: Requirement): boolean =>
+      BATCH_WORKLOADS.includes(type)
+        ? selectsPodsOf([requirement], workload)
+        : satisfies(requirement, labelValue(labels, requirement.key));
+    const unmet = readSelector(type, written)?.find((requirement) => !holds(requirement));
+    if (!unmet) return undefined;
+    const value = labelValue(labels, unmet.key);
+    const found = value === undefined ? `no label ${unmet.key}` : `${unmet.key}=${value}`;
+    const requirement = describeSelector([unmet]);
+    return {
+      path,
+      message: `Its selector requires ${requirement}, but its pod template has ${found}.`,
+      details: { requirement },
+    };
+  },
+});

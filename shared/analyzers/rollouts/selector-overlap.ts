@@ -1,0 +1,76 @@
+import { defineRule } from "../../engine/rule.ts";
+import { controllerOf, itemsOf } from "../../kubernetes/object.ts";
+import { describeSelector } from "../../kubernetes/selectors.ts";
+import { kindOfType, POD } from "../../kubernetes/types.ts";
+import { WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
+import { either, where } from "../../snapshot/derived.ts";
+import { defineFact, type Entry } from "../../snapshot/entry.ts";
+import { workloadRef } from "../../snapshot/relations/ownership.ts";
+import { isParked, scalers } from "../../snapshot/relations/scaling.ts";
+import { aDeployment, anObject, aTemplate } from "../example-objects.ts";
+import { kindAndName } from "../scaling/scaler.ts";
+import { SELECTING_WORKLOADS, workloadSelection } from "./own-selector.ts";
+
+const ownership = defineFact(WORKLOADS, (workload) => ({
+  owners: itemsOf(workload.metadata.ownerReferences).map(({ kind, name }) => `${kind} ${name}`),
+  controller: controllerOf(workload)?.kind,
+}));
+
+/** A ReplicaSet, or a Pod, whose controller is out of view may well be the subject's own. */
+function isStray(workload: Entry): boolean {
+  return ["ReplicaSet", POD].includes(kindOfType(workload.type)) && ownership(workload).controller !== undefined;
+}
+
+const owns = (owner: Entry, owned: Entry): boolean => ownership(owned).owners.includes(kindAndName(owner));
+
+const running = where(
+  workloadSelection.workloads,
+  (workload, graph) => !isParked(graph, workload) && !isStray(workload),
+  scalers,
+);
+
+const templateSharers = either(workloadRef, workloadRef.inverse);
+
+export const selectorOverlap = defineRule<Workload>({
+  id: "selector-overlap",
+  severity: "medium",
+  subjects: SELECTING_WORKLOADS,
+  follows: [running, templateSharers],
+  summary: "A workload's selector also matches another workload's pods.",
+  why: "Its scaler measures the other's pods too, kubectl logs and exec may pick them, and controllers can adopt each other's orphans.",
+  remedy: "Give each workload a selector label that the other's pods lack. A live workload must be recreated for that.",
+  examples: () => {
+    const twin = (spec: object) =>
+      aDeployment(
+        { selector: { matchLabels: { app: "cart" } }, template: aTemplate(), ...spec },
+        { name: "cart-worker" },
+      );
+    const workloadRef = { apiVersion: "apps/v1", kind: "Deployment", name: "cart" };
+    const spec = { selector: { matchLabels: { app: "cart" } }, workloadRef, strategy: { canary: {} } };
+    return {
+      bad: [{ title: "two Deployments with one selector", objects: [aDeployment(), twin({})] }],
+      good: [
+        { title: "different labels", objects: [aDeployment(), aDeployment({}, { name: "till" })] },
+        {
+          title: "a Rollout runs the Deployment's template",
+          objects: [aDeployment(), anObject("argoproj.io/v1alpha1", "Rollout", { spec })],
+        },
+      ],
+    };
+  },
+  check(workload, view) {
+    const matched = view.follow(workloadSelection.workloads, workload);
+    if (matched.length === 0 || (matched.length === 1 && matched[0]?.key === workload.key)) return undefined;
+    const related = new Set([workload, ...view.follow(templateSharers, workload)].map(({ key }) => key));
+    const other = view
+      .follow(running, workload)
+      .find((found) => !related.has(found.key) && !owns(found, workload) && !owns(workload, found));
+    if (!other) return undefined;
+    const selector = describeSelector(workloadSelection.selectorOf(workload) ?? []);
+    return {
+      path: "/spec/selector",
+      message: `Its selector ${selector} also matches ${other.type === POD ? "" : "the pods of "}${kindAndName(other)}.`,
+      details: { selector, other: { kind: kindOfType(other.type), name: other.name } },
+    };
+  },
+});

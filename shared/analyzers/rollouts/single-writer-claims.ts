@@ -1,0 +1,40 @@
+import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import { CLAIM } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { defineFact, type Subject } from "../../snapshot/entry.ts";
+import type { Follower } from "../../snapshot/graph.ts";
+import { needed } from "../../snapshot/relations/references.ts";
+
+const accessModes = defineFact([CLAIM], ({ spec }: KubeObject<{ accessModes?: string[] }>): readonly string[] =>
+  Array.isArray(spec?.accessModes) ? spec.accessModes : [],
+);
+
+export interface MountedClaim {
+  name: string;
+  path: string;
+  inView: boolean;
+  /** The access mode that keeps it to one node or one pod, if any does. */
+  exclusiveMode?: string;
+}
+
+/** The claims among a Deployment's volumes. Follows `needed`. */
+export function claimsOf(deployment: Subject<Workload>, graph: Follower): MountedClaim[] {
+  const volumes = deployment.object.spec?.template?.spec?.volumes;
+  const claims: MountedClaim[] = [];
+  for (const volume of itemsOf(volumes)) {
+    const { claimName: name, readOnly } = volume.persistentVolumeClaim ?? {};
+    if (typeof name !== "string") continue;
+    const claim = graph.follow(needed, deployment).find((found) => found.type === CLAIM && found.name === name);
+    const modes = claim ? accessModes(claim) : [];
+    const shareable = modes.includes("ReadWriteMany") || (readOnly === true && modes.includes("ReadOnlyMany"));
+    claims.push({
+      name,
+      path: `/spec/template/spec/volumes/${volumes?.indexOf(volume)}/persistentVolumeClaim`,
+      inView: claim !== undefined,
+      exclusiveMode: shareable
+        ? undefined
+        : modes.find((mode) => mode === "ReadWriteOnce" || mode === "ReadWriteOncePod"),
+    });
+  }
+  return claims;
+}

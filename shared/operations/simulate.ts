@@ -1,0 +1,43 @@
+import { InputError } from "../errors.ts";
+import type { KubeObject, ObjectRef } from "../kubernetes/object.ts";
+import { DEPLOYMENT, STATEFUL_SET } from "../kubernetes/types.ts";
+import type { Workload } from "../kubernetes/workloads.ts";
+import { type Features, type Simulation, simulationsOf } from "../simulator/simulation.ts";
+import { entryOf, refOf, type Subject } from "../snapshot/entry.ts";
+import { Graph } from "../snapshot/graph.ts";
+import { MemorySnapshot } from "../snapshot/memory-snapshot.ts";
+import type { CountingView } from "../snapshot/relations/scaling.ts";
+
+export interface SimulateOptions extends Features {
+  /** Of the objects that name none. */
+  namespace?: string;
+}
+
+export interface SimulateReport {
+  simulations: Simulation[];
+  /** Workloads whose replicas or strategy the API server would refuse. */
+  notSimulated: { object: ObjectRef; reason: string }[];
+}
+
+/** The rollouts of the Deployments and StatefulSets among the objects, in their order. Throws if there is none. */
+export function simulate(objects: readonly KubeObject[], options: SimulateOptions = {}): SimulateReport {
+  const entries = objects.map((object) => entryOf(object, options.namespace));
+  const isComplete = (): boolean => true;
+  const graph = new Graph(new MemorySnapshot(entries, isComplete));
+  const view: CountingView = { follow: (relation, from) => graph.follow(relation, from), isComplete };
+  const workloads = entries.filter(
+    (entry) => (entry.type === DEPLOYMENT || entry.type === STATEFUL_SET) && graph.snapshot.get(entry.key) === entry,
+  );
+  if (workloads.length === 0) throw new InputError("found no Deployment or StatefulSet, so nothing was simulated");
+
+  const report: SimulateReport = { simulations: [], notSimulated: [] };
+  for (const workload of workloads) {
+    try {
+      report.simulations.push(...simulationsOf(view, workload as Subject<Workload>, options));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      report.notSimulated.push({ object: refOf(workload), reason: error.message });
+    }
+  }
+  return report;
+}

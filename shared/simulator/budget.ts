@@ -1,0 +1,50 @@
+import { budgetedPods, ordinalsSelected } from "../analyzers/disruption/budgeted-pods.ts";
+import { type Budget, desiredHealthy, evictionsAllowed, limitField } from "../kubernetes/disruption-budget.ts";
+import type { Entry, Subject } from "../snapshot/entry.ts";
+import type { CountingView } from "../snapshot/relations/scaling.ts";
+import { budgetSelection } from "../snapshot/relations/selectors.ts";
+import { inWords, NAMED_AT_MOST } from "../wording.ts";
+
+/** What a workload's budget makes of a rollout. Other workloads under the same budget stay healthy at their floors. */
+export interface BudgetCover {
+  name: string;
+  /** The fewest of this workload's pods that meet the budget. */
+  podsWanted: number;
+  evictionsAt(available: number): number;
+}
+
+/** The cover of a workload that has this floor and runs `replicas` pods, or a sentence on why there is none to show. */
+export function budgetCover(
+  view: CountingView,
+  workload: Entry,
+  floor: number,
+  replicas: number,
+): BudgetCover | string | undefined {
+  const budgets = view.follow(budgetSelection.selectors, workload) as readonly Subject<Budget>[];
+  const [budget] = budgets;
+  if (!budget) return undefined;
+  if (budgets.length > 1) {
+    const names = inWords(
+      budgets.slice(0, NAMED_AT_MOST).map(({ name }) => name),
+      budgets.length,
+    );
+    return `PodDisruptionBudgets ${names} all select it, and a pod with two budgets cannot be evicted.`;
+  }
+  const {
+    name,
+    object: { spec },
+  } = budget;
+  if (!limitField(spec)) return { name, podsWanted: 0, evictionsAt: () => 0 };
+  const atFloors = budgetedPods(budget, view);
+  if (typeof atFloors !== "number" || ordinalsSelected(budgetSelection.selectorOf(budget) ?? [], workload)) {
+    return `PodDisruptionBudget ${name} is left out, since replica counts do not tell how many of its pods are ready.`;
+  }
+  const others = atFloors - floor;
+  const desired = desiredHealthy(spec, others + replicas);
+  if (desired === undefined) return `PodDisruptionBudget ${name} is left out, since its limit is unreadable.`;
+  return {
+    name,
+    podsWanted: Math.max(0, desired - others),
+    evictionsAt: (available) => evictionsAllowed(spec, others + replicas, others + available) ?? 0,
+  };
+}

@@ -1,0 +1,24 @@
+import { resolveLimits, rollingLimitsOf } from "../kubernetes/rolling-update.ts";
+import type { WorkloadSpec } from "../kubernetes/workloads.ts";
+import type { Plan } from "./course.ts";
+
+/** The Deployment controller's course for a valid spec. */
+export function deploymentPlan(spec: WorkloadSpec, replicas: number): Plan {
+  const notes = spec.paused ? ["It is paused, so the rollout starts only once it is resumed."] : [];
+  const limits = rollingLimitsOf(spec);
+  const resolved = limits && resolveLimits(limits, replicas);
+  // Recreate takes the same course as a rolling update with no surge in which every pod may go.
+  const { surge, unavailable } = resolved ?? { surge: 0, unavailable: replicas };
+  return {
+    strategy: resolved ? { type: "RollingUpdate", maxSurge: surge, maxUnavailable: unavailable } : { type: "Recreate" },
+    notes,
+    replicas,
+    replaced: replicas,
+    surge: Math.min(surge, replicas),
+    settledAt(ready) {
+      // Old pods go as far as availability allows, and new ones fill the room under the surge.
+      const old = Math.max(0, replicas - unavailable - ready);
+      return { old, new: Math.min(replicas, replicas + surge - old) };
+    },
+  };
+}

@@ -1,0 +1,124 @@
+import { InputError } from "../errors.ts";
+import type { ObjectRef } from "../kubernetes/object.ts";
+import { splitPointer } from "../kubernetes/pointer.ts";
+import { NEWEST_RELEASE } from "../kubernetes/release.ts";
+import { describeAmount, podAmount } from "../kubernetes/resources.ts";
+import { DEPLOYMENT } from "../kubernetes/types.ts";
+import { faultsOf } from "../kubernetes/validation/kinds.ts";
+import type { Workload } from "../kubernetes/workloads.ts";
+import { type Entry, refOf, type Subject } from "../snapshot/entry.ts";
+import { containerDefaults, podFootprint } from "../snapshot/relations/resources.ts";
+import { quotaCharges } from "../snapshot/relations/resources-quotas.ts";
+import { type CountingView, rangeInView } from "../snapshot/relations/scaling.ts";
+import { budgetCover } from "./budget.ts";
+import { type Plan, type Step, stepsOf } from "./course.ts";
+import { deploymentPlan } from "./deployment.ts";
+import { type StatefulSetSpec, statefulSetPlan } from "./stateful-set.ts";
+
+/** One workload's rollout at one size. */
+export interface Simulation {
+  object: ObjectRef;
+  replicas: number;
+  /** Present if the size is the floor or the ceiling that a scaler sets. */
+  scaler?: { object: ObjectRef; bound: "floor" | "ceiling" };
+  strategy: Plan["strategy"];
+  /** The fewest ready pods at any moment. */
+  minAvailable: number;
+  /** The most pods that the controller asks for at once. */
+  maxPods: number;
+  /** The ready pods that are left if no new pod ever becomes ready. */
+  stalledAvailable: number;
+  /** The requests of `maxPods` pods. */
+  peakRequests: { cpuMillicores: number; memoryBytes: number };
+  budget?: {
+    name: string;
+    evictionsAtRest: number;
+    evictionsAtWorst: number;
+    /** The rollout, which no budget holds back, goes below what this one keeps through a drain. */
+    breached: boolean;
+  };
+  notes: string[];
+  steps: Step[];
+}
+
+export interface Features {
+  /** The feature gate MaxUnavailableStatefulSet, without which the API server drops that field. */
+  statefulSetMaxUnavailable?: boolean;
+}
+
+const DECIDES_THE_COURSE = /^\/spec(?:$|\/(?:replicas|strategy|updateStrategy|podManagementPolicy)\b)/;
+
+function refuseIfInvalid({ type, object }: Subject): void {
+  const fault = faultsOf(type, object, NEWEST_RELEASE)?.find(({ path }) => DECIDES_THE_COURSE.test(path));
+  if (fault) throw new InputError(`${splitPointer(fault.path).join(".")} ${fault.problem}`);
+}
+
+function peakOf(
+  view: CountingView,
+  workload: Entry,
+  pods: number,
+): { requests: Simulation["peakRequests"]; notes: string[] } {
+  const pod = podFootprint(workload);
+  if (!pod) return { requests: { cpuMillicores: 0, memoryBytes: 0 }, notes: [] };
+  const total = (resource: string): number =>
+    pods * podAmount(pod, "requests", resource, containerDefaults(view, workload));
+  const notes = quotaCharges(view, workload, pod)
+    .filter(({ perPod, hard }) => pods * perPod > hard)
+    .map(
+      ({ quota, key, perPod, hard }) =>
+        `The peak takes ${key} to ${describeAmount(key, pods * perPod)}, but ResourceQuota ${quota.name} allows ` +
+        `${describeAmount(key, hard)}, so some new pods wait for room.`,
+    );
+  return { requests: { cpuMillicores: total("cpu"), memoryBytes: Math.ceil(total("memory") / 1000) }, notes };
+}
+
+function simulatePlan(view: CountingView, workload: Subject, plan: Plan, floor: number): Simulation {
+  const { replicas, strategy } = plan;
+  const steps = stepsOf(plan);
+  const minAvailable = Math.min(...steps.map(({ available }) => available));
+  const maxPods = Math.max(...steps.map((step) => step.old + step.new));
+  const peak = peakOf(view, workload, maxPods);
+  const simulation: Simulation = {
+    object: refOf(workload),
+    replicas,
+    strategy,
+    minAvailable,
+    maxPods,
+    stalledAvailable: plan.settledAt(0).old,
+    peakRequests: peak.requests,
+    notes: [...plan.notes, ...peak.notes],
+    steps,
+  };
+  const cover =
+    replicas > 0 ? budgetCover(view, workload, floor, replicas) : "It has no replicas, so nothing is replaced.";
+  if (typeof cover === "string") simulation.notes.push(cover);
+  else if (cover) {
+    for (const step of steps) step.evictionsAllowed = cover.evictionsAt(step.available);
+    simulation.budget = {
+      name: cover.name,
+      evictionsAtRest: cover.evictionsAt(replicas),
+      evictionsAtWorst: cover.evictionsAt(minAvailable),
+      breached: minAvailable < Math.min(replicas, cover.podsWanted),
+    };
+  }
+  return simulation;
+}
+
+/** A Deployment's or StatefulSet's rollout at its count, or at its scaler's floor and ceiling. Throws if it is invalid. */
+export function simulationsOf(view: CountingView, workload: Subject<Workload>, features: Features): Simulation[] {
+  refuseIfInvalid(workload);
+  const range = rangeInView(view, workload);
+  if (!range) throw new InputError("the minimum and maximum of its scaler must be whole numbers");
+  const { floor, ceiling, scaler } = range;
+  const spec = workload.object.spec ?? {};
+  return [...new Set([floor, ceiling])].map((replicas) => {
+    const plan =
+      workload.type === DEPLOYMENT
+        ? deploymentPlan(spec, replicas)
+        : statefulSetPlan(spec as StatefulSetSpec, replicas, features.statefulSetMaxUnavailable === true);
+    const simulation = simulatePlan(view, workload, plan, floor);
+    if (scaler)
+      simulation.scaler = { object: refOf(scaler as Subject), bound: replicas === floor ? "floor" : "ceiling" };
+    return simulation;
+  });
+}

@@ -1,0 +1,55 @@
+import { InputError } from "../errors.ts";
+import { resolveCount } from "../kubernetes/int-or-percent.ts";
+import type { IntOrPercent } from "../kubernetes/object.ts";
+import { counted } from "../wording.ts";
+import type { Plan } from "./course.ts";
+
+export interface StatefulSetSpec {
+  podManagementPolicy?: string;
+  updateStrategy?: { type?: string; rollingUpdate?: { partition?: number; maxUnavailable?: IntOrPercent } };
+}
+
+function batchSize(maxUnavailable: IntOrPercent, replicas: number): number {
+  const size = resolveCount(maxUnavailable, replicas, "down");
+  const share = typeof maxUnavailable === "string" ? Number.parseInt(maxUnavailable, 10) : Math.min(1, maxUnavailable);
+  if (size === undefined || share === 0 || share > 100) {
+    throw new InputError("spec.updateStrategy.rollingUpdate.maxUnavailable must be at least 1, or from 1% to 100%");
+  }
+  return Math.max(1, size);
+}
+
+/** The StatefulSet controller's course for a valid spec. `gated` is the feature gate MaxUnavailableStatefulSet. */
+export function statefulSetPlan(spec: StatefulSetSpec, replicas: number, gated: boolean): Plan {
+  if (spec.updateStrategy?.type === "OnDelete") {
+    const notes = ["With OnDelete the controller replaces no pod. Each takes the new template when it is deleted."];
+    const settledAt = () => ({ old: replicas, new: 0 });
+    return { strategy: { type: "OnDelete" }, notes, replicas, replaced: 0, surge: 0, settledAt };
+  }
+  const partition = spec.updateStrategy?.rollingUpdate?.partition ?? 0;
+  const written = spec.updateStrategy?.rollingUpdate?.maxUnavailable ?? 1;
+  const podManagementPolicy = spec.podManagementPolicy || "OrderedReady";
+  const batch = gated ? batchSize(written, replicas) : 1;
+  const replaced = Math.max(0, replicas - partition);
+
+  const notes: string[] = [];
+  if (replaced < replicas)
+    notes.push(`The partition keeps ${counted(replicas - replaced, "pod")} at the old revision.`);
+  if (!gated && written !== 1) {
+    notes.push(
+      `maxUnavailable ${written} has no effect without the feature gate MaxUnavailableStatefulSet, which is off by default.`,
+    );
+  }
+  return {
+    strategy: { type: "RollingUpdate", maxUnavailable: batch, partition, podManagementPolicy },
+    notes,
+    replicas,
+    replaced,
+    surge: 0,
+    settledAt(ready) {
+      // In order, a whole batch goes at once and comes back one pod at a time. In parallel, each ready pod frees a place.
+      const ordered = podManagementPolicy === "OrderedReady";
+      const removed = Math.min(replaced, ready + batch - (ordered ? ready % batch : 0));
+      return { old: replicas - removed, new: ordered ? Math.min(replaced, ready + 1) : removed };
+    },
+  };
+}

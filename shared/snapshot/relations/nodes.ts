@@ -1,0 +1,104 @@
+import { isMap, itemsOf, type KubeObject, type Labels } from "../../kubernetes/object.ts";
+import { hostPortOf, type Taint } from "../../kubernetes/placement.ts";
+import type { AffinityTerm } from "../../kubernetes/pod-spec.ts";
+import { labelValue, matchesLabels, selectorOf } from "../../kubernetes/selectors.ts";
+import { CONFIG_MAP, DEPLOYMENT, keyOf, NODE } from "../../kubernetes/types.ts";
+import type { Workload } from "../../kubernetes/workloads.ts";
+import { defineFact, type Entry } from "../entry.ts";
+import { link, reference } from "../links.ts";
+import { type Index, NOTHING } from "../snapshot.ts";
+
+/** Why two pods of one Deployment cannot share a node or, with a `topologyKey`, a value of that node label. */
+export interface Exclusion {
+  topologyKey?: string;
+  hostPort?: number;
+  /** The JSON pointer from the pod spec. */
+  path: string;
+}
+
+function repelsOtherRevisions(term: AffinityTerm, { spec }: Workload, namespace: string): boolean {
+  const labels = spec?.template?.metadata?.labels;
+  const { labelSelector, namespaces, namespaceSelector, matchLabelKeys, mismatchLabelKeys } = term;
+  if (!isMap(labelSelector) || !matchesLabels(selectorOf(labelSelector), labels)) return false;
+  const coversOwnNamespace = namespaceSelector
+    ? selectorOf(namespaceSelector).length === 0 || namespaces?.includes(namespace)
+    : !namespaces?.length || namespaces.includes(namespace);
+  // Only a label of the immutable selector is sure to be the same in the next revision.
+  const maySeparate = (key: string): boolean =>
+    key === "pod-template-hash" ||
+    (labelValue(labels, key) !== undefined && labelValue(spec?.selector?.matchLabels, key) === undefined);
+  return Boolean(coversOwnNamespace) && !matchLabelKeys?.some(maySeparate) && !mismatchLabelKeys?.length;
+}
+
+export function exclusionsOf(deployment: Workload, namespace: string): Exclusion[] {
+  const pod = deployment.spec?.template?.spec;
+  if (!pod) return [];
+  const terms = pod.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  const exclusions: Exclusion[] = itemsOf(terms)
+    .filter((term) => typeof term.topologyKey === "string" && repelsOtherRevisions(term, deployment, namespace))
+    .map((term) => ({
+      topologyKey: term.topologyKey,
+      path: `/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/${terms?.indexOf(term)}`,
+    }));
+  const hostPort = hostPortOf(pod);
+  return hostPort ? [...exclusions, { hostPort, path: "/containers" }] : exclusions;
+}
+
+export const isExclusive = defineFact(
+  [DEPLOYMENT],
+  (deployment: Workload, { namespace }) => exclusionsOf(deployment, namespace).length > 0,
+);
+
+const EXCLUSIVE = ["exclusive"];
+const exclusives: Index = {
+  id: "exclusive",
+  types: [DEPLOYMENT],
+  terms: (deployment) => (isExclusive(deployment) ? EXCLUSIVE : NOTHING),
+};
+
+/** From a Deployment whose pods exclude one another to every Node. Other Deployments never hear of Nodes. */
+export const contestedNodes = link(
+  { sources: [DEPLOYMENT], targets: [NODE] },
+  { find: ({ snapshot }, deployment) => (isExclusive(deployment) ? snapshot.list(NODE) : NOTHING) },
+  { find: ({ snapshot }) => snapshot.lookup(exclusives, "exclusive", Number.POSITIVE_INFINITY) ?? NOTHING },
+  [exclusives],
+);
+
+/** Cluster Autoscaler writes this ConfigMap even where a provider runs it out of sight. */
+const NODE_AUTOSCALERS = [
+  keyOf(CONFIG_MAP, "kube-system", "cluster-autoscaler-status"),
+  keyOf(DEPLOYMENT, "kube-system", "cluster-autoscaler"),
+  keyOf(DEPLOYMENT, "kube-system", "karpenter"),
+  keyOf(DEPLOYMENT, "karpenter", "karpenter"),
+];
+
+/** From a Deployment whose pods exclude one another to the signs of a node autoscaler. */
+export const nodeAutoscalers = reference({
+  id: "node-autoscaler",
+  sources: [DEPLOYMENT],
+  targets: [CONFIG_MAP, DEPLOYMENT],
+  keys: (deployment: Entry) => (isExclusive(deployment) ? NODE_AUTOSCALERS : NOTHING),
+});
+
+const KARPENTER_LABELS = ["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"];
+const CORDONED: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+
+/** The taints that follow a node's conditions come and go, so such a node still counts as room. */
+function barsPods({ key, effect }: Taint): boolean {
+  return (effect === "NoSchedule" || effect === "NoExecute") && !String(key).startsWith("node.kubernetes.io/");
+}
+
+export const nodeFacts = defineFact(
+  [NODE],
+  ({ metadata, spec }: KubeObject<{ unschedulable?: boolean; taints?: Taint[] }>) => {
+    const labels: Labels = isMap(metadata.labels) ? metadata.labels : {};
+    const taints = itemsOf(spec?.taints)
+      .filter(barsPods)
+      .map(({ key, value, effect }): Taint => ({ key, value, effect }));
+    return {
+      labels,
+      taints: spec?.unschedulable ? [...taints, CORDONED] : taints,
+      autoscaled: KARPENTER_LABELS.some((label) => Object.hasOwn(labels, label)),
+    };
+  },
+);
