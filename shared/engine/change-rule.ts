@@ -20,6 +20,8 @@ export interface ChangeRule<Shape extends KubeObject = KubeObject, Notes = unkno
   /** What to compare a new object with, if anything. */
   predecessor?(subject: Subject<Shape>, view: View): Notes | undefined;
   compare(before: Notes, after: Notes, subject: Subject<Shape>, view: View): Verdict;
+  /** When a finding on these notes lapses, if sooner than other change findings do. */
+  lapsesAt?(after: Notes): number;
   /** Whether a change that is no longer at fault was put back, as opposed to overtaken. By default it was. */
   undone?(before: Notes, after: Notes): boolean;
 }

@@ -35,15 +35,15 @@ interface Step {
 
 function advance(rule: ChangeRule, subject: Subject, view: View, last: Trail, occasion: Occasion): Step {
   const notes = rule.observe(subject, view, { notes: last.notes, object: occasion.previous });
-  if (notes === undefined) return { trail: {}, ending: "superseded" };
+  if (notes === undefined) return { trail: {}, ending: rule.lapsesAt ? "aged-out" : "superseded" };
   if (last.fault) {
     const { before, since } = last.fault;
     const verdict = rule.compare(before, notes, subject, view);
-    if (verdict && view.now < since + CHANGE_FINDING_LIFETIME_MS)
-      return { trail: { notes, fault: last.fault }, verdict };
+    const aged = view.now >= (rule.lapsesAt?.(notes) ?? since + CHANGE_FINDING_LIFETIME_MS);
+    if (verdict && !aged) return { trail: { notes, fault: last.fault }, verdict };
     const undone = rule.undone?.(before, notes) ?? true;
     const fresh = judgeFresh(rule, subject, view, last.notes, notes, occasion);
-    return { ...fresh, ending: verdict ? "aged-out" : undone ? "undone" : "superseded" };
+    return { ...fresh, ending: aged ? "aged-out" : undone ? "undone" : "superseded" };
   }
   return judgeFresh(
     rule,
@@ -109,7 +109,8 @@ export function evaluateChanges(
     }
     if (step.trail.notes !== undefined) outcome.trails[rule.id] = step.trail;
     if (step.ending) outcome.endings[rule.id] = step.ending;
-    const agesOutAt = step.trail.fault && step.trail.fault.since + CHANGE_FINDING_LIFETIME_MS;
+    const agesOutAt =
+      step.trail.fault && (rule.lapsesAt?.(step.trail.notes) ?? step.trail.fault.since + CHANGE_FINDING_LIFETIME_MS);
     if (agesOutAt && agesOutAt > view.now) outcome.recheckAt = Math.min(outcome.recheckAt, agesOutAt);
     const result = step.verdict && evaluator.resultOf(rule, subject, step.verdict);
     if (result) outcome.results.push(result);

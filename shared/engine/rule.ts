@@ -49,7 +49,7 @@ export type Verdict = Violation | Undecided | Waiting | undefined;
 export interface Example {
   title: string;
   objects: KubeObject[];
-  /** For a change rule: the objects before the change. */
+  /** For a change rule: the live objects. For a live one: the versions that its object went through. */
   before?: KubeObject[];
   /** Differences from the rule's usual setting: files, or a cluster for a live rule. */
   setting?: Partial<Setting>;

@@ -32,6 +32,8 @@ export const leaseRequestSchema = z.object({
   kubernetesVersion: z.string().max(128).optional(),
   /** What the forwarder may do. Names that this service does not know are ignored. */
   allow: z.array(z.string().max(64)).max(32).default([]),
+  /** Names the key under which values are hashed. Under another key, hidden values differ though nothing changed. */
+  hashKeyId: z.string().max(64).optional(),
   /** Set when the forwarder sees only these namespaces. */
   namespaces: z.array(z.string().max(63)).max(1000).optional(),
   /** For each type, the JSON pointers that the operator has leave in the clear beyond the built-in table. */

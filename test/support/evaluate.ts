@@ -1,5 +1,6 @@
 import { rulesNamed } from "../../shared/analyzers/catalogue.ts";
 import { Evaluator } from "../../shared/engine/evaluator.ts";
+import { evaluateOverLive } from "../../shared/engine/overlay.ts";
 import { Ruleset } from "../../shared/engine/ruleset.ts";
 import { NEWEST_RELEASE } from "../../shared/kubernetes/release.ts";
 import { entryOf } from "../../shared/snapshot/entry.ts";
@@ -20,4 +21,20 @@ export function resultsOf(ruleIds, objects, { partial = false, ...setting } = {}
 
 export function findingsOf(ruleIds, objects, setting) {
   return resultsOf(ruleIds, objects, setting).flatMap((result) => result.finding ?? []);
+}
+
+/** Every result of the named rules when `objects` are applied over `before`. */
+export function resultsOverLive(ruleIds, before, objects) {
+  const live = new MemorySnapshot(
+    before.map((object) => entryOf(object)),
+    () => true,
+  );
+  const ruleset = new Ruleset(rulesNamed([ruleIds].flat()));
+  const setting = { origin: "overlay", release: NEWEST_RELEASE, now: NOW };
+  return evaluateOverLive(
+    objects.map((object) => entryOf(object)),
+    live,
+    ruleset,
+    setting,
+  ).flatMap(({ subject, results }) => results.map((result) => ({ ...result, subject })));
 }

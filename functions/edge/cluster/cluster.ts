@@ -78,7 +78,8 @@ export class Cluster {
       if (epoch === undefined) return undefined;
       const coverage = new Coverage(database);
       coverage.startEpoch(request.namespaces);
-      const alike = sameJson({ ...last, instance: null }, { ...request, instance: null });
+      const run = { instance: null, hashKeyId: null };
+      const alike = sameJson({ ...last, ...run }, { ...request, ...run });
       if (coverage.save() || !alike) this.evaluation.everythingAgain();
       return epoch;
     });

@@ -1,3 +1,18 @@
 import type { ChangeRule } from "../../engine/change-rule.ts";
+import { capacityDrop } from "./capacity-drop.ts";
+import { dependencyDeleted } from "./dependency-deleted.ts";
+import { fieldFight } from "./field-fight.ts";
+import { immutableFieldChanged } from "./immutable-field-changed.ts";
+import { safeguardRemoved } from "./safeguard-removed.ts";
+import { serviceCutoverGap } from "./service-cutover-gap.ts";
+import { sourceCapacityLost } from "./source-capacity-lost.ts";
 
-export const changeRules: readonly ChangeRule[] = [];
+export const changeRules: readonly ChangeRule[] = [
+  capacityDrop,
+  sourceCapacityLost,
+  immutableFieldChanged,
+  serviceCutoverGap,
+  dependencyDeleted,
+  safeguardRemoved,
+  fieldFight,
+];

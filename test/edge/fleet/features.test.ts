@@ -11,7 +11,10 @@ function aFinding(cluster, rule, namespace, name, severity = "high", message = "
   return { id: [cluster, rule, namespace, name].join(), cluster, rule, severity, object, message };
 }
 const opened = (finding) => ({ type: "Finding Opened", detail: { finding } });
-const changed = (id, state) => ({ type: "Remediation Changed", detail: { remediation: { id, state, updatedAt: TIME } } });
+const changed = (id, state) => ({
+  type: "Remediation Changed",
+  detail: { remediation: { id, state, updatedAt: TIME } },
+});
 
 async function fleetOfThree() {
   const fleet = fleetInNode();
@@ -31,70 +34,85 @@ function everyPage(read, field, query) {
   return items;
 }
 
-const subsetsOf = (entries) => entries.reduce((sets, [key, value]) => sets.flatMap((set) => [set, { ...set, [key]: value }]), [{}]);
+const subsetsOf = (entries) =>
+  entries.reduce((sets, [key, value]) => sets.flatMap((set) => [set, { ...set, [key]: value }]), [{}]);
 const sorted = (items) => items.map((item) => JSON.stringify(item)).sort();
 
-test.each([1, 2, 3, 4, 5])("listings and counts equal the open findings after random reports (seed %i)", async (seed) => {
-  const random = seeded(seed);
-  const fleet = await fleetOfThree();
-  const open = new Map();
-  const sent = [];
-  for (let round = 0; round < 60; round++) {
-    const cluster = random.pick(CHOICES.cluster);
-    if (random.chance(0.05)) {
-      await fleet.registry.remove(cluster, "root");
-      await fleet.registry.add(cluster, {}, "root");
-      for (const [id, finding] of open) if (finding.cluster === cluster) open.delete(id);
+test.each([1, 2, 3, 4, 5])(
+  "listings and counts equal the open findings after random reports (seed %i)",
+  async (seed) => {
+    const random = seeded(seed);
+    const fleet = await fleetOfThree();
+    const open = new Map();
+    const sent = [];
+    for (let round = 0; round < 60; round++) {
+      const cluster = random.pick(CHOICES.cluster);
+      if (random.chance(0.05)) {
+        await fleet.registry.remove(cluster, "root");
+        await fleet.registry.add(cluster, {}, "root");
+        for (const [id, finding] of open) if (finding.cluster === cluster) open.delete(id);
+      }
+      const updates = random.times(0, 20, () => {
+        const where = [cluster, random.pick(CHOICES.rule), random.pick([...CHOICES.namespace, undefined])];
+        const finding = aFinding(...where, `n${random.int(0, 4)}`, random.pick(SEVERITIES), `round ${round}`);
+        const type = random.chance(0.3)
+          ? "Finding Resolved"
+          : open.has(finding.id)
+            ? "Finding Changed"
+            : "Finding Opened";
+        if (type === "Finding Resolved") open.delete(finding.id);
+        else open.set(finding.id, finding);
+        return { type, detail: { finding } };
+      });
+      sent.push(fleet.reportOf(cluster, updates));
+      fleet.reports.absorb(sent.at(-1));
+      fleet.reports.absorb(random.pick(sent));
     }
-    const updates = random.times(0, 20, () => {
-      const where = [cluster, random.pick(CHOICES.rule), random.pick([...CHOICES.namespace, undefined])];
-      const finding = aFinding(...where, `n${random.int(0, 4)}`, random.pick(SEVERITIES), `round ${round}`);
-      const type = random.chance(0.3) ? "Finding Resolved" : open.has(finding.id) ? "Finding Changed" : "Finding Opened";
-      if (type === "Finding Resolved") open.delete(finding.id);
-      else open.set(finding.id, finding);
-      return { type, detail: { finding } };
-    });
-    sent.push(fleet.reportOf(cluster, updates));
-    fleet.reports.absorb(sent.at(-1));
-    fleet.reports.absorb(random.pick(sent));
-  }
 
-  const picked = Object.entries(CHOICES).map(([key, values]) => [key, random.pick(values)]);
-  for (const filter of subsetsOf([...picked, ["severity", random.shuffle(SEVERITIES).slice(2)]])) {
-    const wanted = [...open.values()].filter(
-      (finding) =>
-        (filter.severity?.includes(finding.severity) ?? true) &&
-        picked.every(([key]) => !filter[key] || filter[key] === (finding[key] ?? finding.object[key])),
+    const picked = Object.entries(CHOICES).map(([key, values]) => [key, random.pick(values)]);
+    for (const filter of subsetsOf([...picked, ["severity", random.shuffle(SEVERITIES).slice(2)]])) {
+      const wanted = [...open.values()].filter(
+        (finding) =>
+          (filter.severity?.includes(finding.severity) ?? true) &&
+          picked.every(([key]) => !filter[key] || filter[key] === (finding[key] ?? finding.object[key])),
+      );
+      const query = { ...filter, limit: random.int(1, 7) };
+      const listed = everyPage((page) => fleet.findings.list(page), "findings", query);
+      expect(sorted(listed)).toEqual(sorted(wanted));
+      const ranks = listed.map(({ severity }) => SEVERITIES.indexOf(severity));
+      expect(ranks).toEqual(ranks.toSorted().reverse());
+      if (filter.cluster) continue;
+      const causes = everyPage((page) => fleet.tallies.causes(page), "causes", query);
+      const members = causes.map((cause) =>
+        everyPage((page) => fleet.findings.ofCause(cause, page), "findings", { limit: 2 }),
+      );
+      expect(causes.map(({ count }) => count)).toEqual(members.map(({ length }) => length));
+      expect(causes.filter(({ count }) => count < 1)).toEqual([]);
+      expect(sorted(members.flat())).toEqual(sorted(wanted));
+    }
+    const groups = Map.groupBy(open.values(), ({ cluster, severity, rule }) => [cluster, severity, rule].join());
+    expect(open.size).toBeGreaterThan(20);
+    expect(sorted(fleet.tallies.counts().map((row) => Object.values(row).join()))).toEqual(
+      sorted([...groups].map(([key, { length }]) => `${key},${length}`)),
     );
-    const query = { ...filter, limit: random.int(1, 7) };
-    const listed = everyPage((page) => fleet.findings.list(page), "findings", query);
-    expect(sorted(listed)).toEqual(sorted(wanted));
-    const ranks = listed.map(({ severity }) => SEVERITIES.indexOf(severity));
-    expect(ranks).toEqual(ranks.toSorted().reverse());
-    if (filter.cluster) continue;
-    const causes = everyPage((page) => fleet.tallies.causes(page), "causes", query);
-    const members = causes.map((cause) => everyPage((page) => fleet.findings.ofCause(cause, page), "findings", { limit: 2 }));
-    expect(causes.map(({ count }) => count)).toEqual(members.map(({ length }) => length));
-    expect(causes.filter(({ count }) => count < 1)).toEqual([]);
-    expect(sorted(members.flat())).toEqual(sorted(wanted));
-  }
-  const groups = Map.groupBy(open.values(), ({ cluster, severity, rule }) => [cluster, severity, rule].join());
-  expect(open.size).toBeGreaterThan(20);
-  expect(sorted(fleet.tallies.counts().map((row) => Object.values(row).join()))).toEqual(
-    sorted([...groups].map(([key, { length }]) => `${key},${length}`)),
-  );
-});
+  },
+);
 
 describe("a later page seeks to its first row and sorts nothing", async () => {
   const fleet = await fleetOfThree();
-  const updates = ["x", "y", "z"].flatMap((name) => [opened(aFinding("a", "r1", "shop", name)), changed(`a.${name}`, "proposed")]);
+  const updates = ["x", "y", "z"].flatMap((name) => [
+    opened(aFinding("a", "r1", "shop", name)),
+    changed(`a.${name}`, "proposed"),
+  ]);
   fleet.reports.absorb(fleet.reportOf("a", updates));
   const listings = [
     ["findings", (query) => fleet.findings.list(query), { cluster: "a", rule: "r1", namespace: "shop" }],
     ["causes", (query) => fleet.tallies.causes(query), { rule: "r1", namespace: "shop" }],
     ["remediations", (query) => fleet.remediations.list(query), { cluster: "a", state: "proposed" }],
   ];
-  const cases = listings.flatMap(([table, list, all]) => subsetsOf(Object.entries(all)).map((filter) => [table, filter, list]));
+  const cases = listings.flatMap(([table, list, all]) =>
+    subsetsOf(Object.entries(all)).map((filter) => [table, filter, list]),
+  );
 
   test.each(cases)("%s by %o", (table, filter, list) => {
     const { cursor } = list({ ...filter, limit: 1 });
@@ -144,6 +162,9 @@ test("a change that cannot reach its Cluster object is refused as unfinished, an
   await expect(registry.add("a", { labels: { env: "new" } }, "root")).rejects.toMatchObject({ status: 503 });
   clusterObjects.down = false;
   await registrations.onAlarm(registrations.dueAt());
-  expect(clusterObjects.calls).toMatchObject([{ method: "remove" }, { method: "set", id: "a", labels: { env: "new" } }]);
+  expect(clusterObjects.calls).toMatchObject([
+    { method: "remove" },
+    { method: "set", id: "a", labels: { env: "new" } },
+  ]);
   expect(registrations.dueAt()).toBeUndefined();
 });

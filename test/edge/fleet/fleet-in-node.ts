@@ -37,7 +37,11 @@ export function fleetInNode() {
     clusterObjects.calls.push({ method, ...registered });
     return { value: undefined };
   };
-  const fleet = createFleet(database, { FENCEPOST_SIGNING_KEY: "key", CLUSTERS: { getByName: () => ({ call }) } }, () => {});
+  const fleet = createFleet(
+    database,
+    { FENCEPOST_SIGNING_KEY: "key", CLUSTERS: { getByName: () => ({ call }) } },
+    () => {},
+  );
 
   /** The next report of a cluster, not yet absorbed. */
   function reportOf(id, updates) {
@@ -52,7 +56,13 @@ export function fleetInNode() {
     work();
     return queries
       .filter(([query]) => query.includes(`FROM ${table} `))
-      .map(([query, values]) => sqlite.prepare(`EXPLAIN QUERY PLAN ${query}`).all(...values).map(({ detail }) => detail).join("; "));
+      .map(([query, values]) =>
+        sqlite
+          .prepare(`EXPLAIN QUERY PLAN ${query}`)
+          .all(...values)
+          .map(({ detail }) => detail)
+          .join("; "),
+      );
   }
 
   return { ...fleet.features, hooks: fleet.hooks, clusterObjects, reportOf, plansOf };

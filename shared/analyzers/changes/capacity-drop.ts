@@ -1,0 +1,112 @@
+import { defineChangeRule } from "../../engine/change-rule.ts";
+import type { View } from "../../engine/rule.ts";
+import { ownersOf, scaledBy } from "../../kubernetes/field-owners.ts";
+import { lastAppliedOf } from "../../kubernetes/last-applied.ts";
+import { controllerOf, type KubeObject, LAST_APPLIED } from "../../kubernetes/object.ts";
+import { HPA, REPLICA_SET } from "../../kubernetes/types.ts";
+import { REPLICATED_WORKLOADS } from "../../kubernetes/workloads.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import { stackOwner, workloadRef } from "../../snapshot/relations/ownership.ts";
+import { SCALERS, scalerRange, scalers, scaleTarget, statedReplicas } from "../../snapshot/relations/scaling.ts";
+import { aDeployment, anHpa } from "../example-objects.ts";
+import { latestOtherVersion, sameSeries } from "./versions.ts";
+
+/** The pods wanted and, for a scaler, its maximum. */
+type Notes = { pods: number; max?: number };
+
+function scalerDidIt(workload: Subject, view: View): boolean {
+  if (view.origin !== "cluster") return false;
+  const manager = scaledBy(workload.object);
+  if (manager !== undefined && /^(kube-controller-manager|keda)/.test(manager)) return true;
+  if (view.follow(scalers, workload).length === 0) return false;
+  return manager === undefined ? ownersOf(workload.object, "replicas").length === 0 : !manager.startsWith("kubectl");
+}
+
+/** Its pods are going to another ReplicaSet, version or Stack, or into an Argo Rollout. */
+function isHandingOver(workload: Subject, view: View): boolean {
+  return (
+    (workload.type === REPLICA_SET && controllerOf(workload.object) !== undefined) ||
+    view.follow(workloadRef.inverse, workload).length + view.follow(stackOwner, workload).length > 0 ||
+    latestOtherVersion(workload, view)?.later === true
+  );
+}
+
+const pods = (count: number): string => (count === 1 ? "1 pod" : `${count} pods`);
+const appliedWith = (spec: object) => ({
+  annotations: { [LAST_APPLIED]: JSON.stringify({ apiVersion: "apps/v1", kind: "Deployment", spec }) },
+});
+
+export const capacityDrop = defineChangeRule<KubeObject, Notes>({
+  id: "capacity-drop",
+  severity: "high",
+  subjects: [...REPLICATED_WORKLOADS, ...SCALERS],
+  follows: [scalers, scaleTarget, workloadRef.inverse, stackOwner, sameSeries],
+  summary: "A change takes a workload to half its pods or fewer.",
+  why: "The pods that are left take all the load at once, and a scaler needs minutes to bring the others back.",
+  remedy:
+    "Restore the count, or lower it in steps. Leave spec.replicas out of the manifest of a workload that has a scaler.",
+  examples: () => ({
+    bad: [
+      {
+        title: "replicas are reapplied over a scaler's count",
+        before: [aDeployment({ replicas: 40 }), anHpa({ maxReplicas: 50 })],
+        objects: [aDeployment({ replicas: 3 })],
+      },
+      {
+        title: "replicas are deleted from the manifest that held them",
+        before: [aDeployment({ replicas: 8 }, appliedWith({ replicas: 8 }))],
+        objects: [aDeployment()],
+      },
+      {
+        title: "a maximum is cut",
+        before: [aDeployment({ replicas: 40 }), anHpa({ maxReplicas: 50 })],
+        objects: [anHpa({ maxReplicas: 5 })],
+      },
+    ],
+    good: [
+      {
+        title: "more than half is left",
+        before: [aDeployment({ replicas: 10 })],
+        objects: [aDeployment({ replicas: 6 })],
+      },
+      {
+        title: "the manifest never held replicas",
+        before: [aDeployment({ replicas: 8 }, appliedWith({}))],
+        objects: [aDeployment()],
+      },
+      {
+        title: "the new maximum is still above the count",
+        before: [aDeployment({ replicas: 4 }), anHpa({ maxReplicas: 50 })],
+        objects: [anHpa({ maxReplicas: 5 })],
+      },
+    ],
+  }),
+  observe(subject, view) {
+    const isScaler = SCALERS.includes(subject.type);
+    const [workload] = isScaler ? view.follow(scaleTarget, subject) : [subject];
+    if (!workload || !REPLICATED_WORKLOADS.includes(workload.type)) return undefined;
+    const count = statedReplicas(workload).replicas ?? 1;
+    if (!Number.isInteger(count)) return undefined;
+    return isScaler ? { pods: count, max: scalerRange(subject).max } : { pods: count };
+  },
+  compare(before, after, subject, view) {
+    const to = after.max ?? after.pods;
+    if (before.pods === 0 || !(to * 2 <= before.pods)) return undefined;
+    const details = { from: before.pods, to };
+    if (after.max !== undefined) {
+      if (after.max >= (before.max ?? 0)) return undefined;
+      const [target] = view.follow(scaleTarget, subject);
+      const message = `Cutting the maximum from ${before.max} to ${to} takes ${target?.name} from ${pods(before.pods)} to ${to}.`;
+      return { path: subject.type === HPA ? "/spec/maxReplicas" : "/spec/maxReplicaCount", message, details };
+    }
+    if (scalerDidIt(subject, view) || isHandingOver(subject, view)) return undefined;
+    const omitted = view.origin === "overlay" && !lastAppliedOf(subject.object)?.spec;
+    const cause = omitted ? "Deleting spec.replicas resets it, which" : "This";
+    return {
+      path: "/spec/replicas",
+      message: `${cause} takes ${subject.name} from ${pods(before.pods)} to ${to}.`,
+      details,
+    };
+  },
+  undone: (before, after) => (after.max ?? after.pods) >= (before.max ?? before.pods),
+});

@@ -1,0 +1,85 @@
+import { defineChangeRule } from "../../engine/change-rule.ts";
+import type { View } from "../../engine/rule.ts";
+import type { KubeObject } from "../../kubernetes/object.ts";
+import { CLAIM, CONFIG_MAP, kindOfType, SECRET, SERVICE } from "../../kubernetes/types.ts";
+import type { Subject } from "../../snapshot/entry.ts";
+import { dataKeys, needed, needsOf, REFERRERS } from "../../snapshot/relations/references.ts";
+import { backendServices, backendsOf, SERVICE_USERS, serviceOf } from "../../snapshot/relations/services.ts";
+import { aDeploymentRunning, anObject } from "../example-objects.ts";
+
+/** What the subject uses, by description: those that exist, and those that do not with where they are named. */
+interface Notes {
+  present: string[];
+  missing: { what: string; path: string }[];
+}
+
+const WATCHED = [CONFIG_MAP, SECRET, CLAIM];
+
+function observe(subject: Subject, view: View): Notes | undefined {
+  const notes: Notes = { present: [], missing: [] };
+  const note = (what: string, path: string, exists: boolean): void => {
+    if (!exists) notes.missing.push({ what, path });
+    else if (!notes.present.includes(what)) notes.present.push(what);
+  };
+  for (const { type, name, target, path, keys } of REFERRERS.includes(subject.type) ? needsOf(subject) : []) {
+    if (!WATCHED.includes(type) || !view.isComplete(type, subject.namespace)) continue;
+    const what = `${kindOfType(type)} ${name}`;
+    const found = view.follow(needed, subject).find(({ key }) => key === target);
+    note(what, path, found !== undefined);
+    if (found)
+      for (const used of keys) note(`Key ${used.key} of ${what}`, used.path, dataKeys(found).includes(used.key));
+  }
+  for (const backend of SERVICE_USERS.includes(subject.type) ? backendsOf(subject.object, subject) : []) {
+    const name = backend.namespace === subject.namespace ? backend.service : `${backend.namespace}/${backend.service}`;
+    note(`${SERVICE} ${name}`, backend.path, serviceOf(backend, subject, view) !== undefined);
+  }
+  return notes.present.length + notes.missing.length > 0 ? notes : undefined;
+}
+
+const settings = (data: object) => anObject("v1", "ConfigMap", { data }, { name: "settings" });
+const reading = (optional?: boolean) =>
+  aDeploymentRunning({
+    env: [
+      {
+        name: "MODE",
+        valueFrom: { configMapKeyRef: { name: "settings", key: "mode", ...(optional && { optional }) } },
+      },
+    ],
+  });
+
+export const dependencyDeleted = defineChangeRule<KubeObject, Notes>({
+  id: "dependency-deleted",
+  severity: "high",
+  subjects: [...new Set([...REFERRERS, ...SERVICE_USERS])],
+  follows: [needed, backendServices],
+  summary: "A Service, ConfigMap, Secret, key or claim was removed while an object still uses it.",
+  why: "Running pods may carry on, but new ones cannot start, and traffic to a deleted Service fails at once.",
+  remedy: "Restore what was removed, or stop using it.",
+  examples: () => ({
+    bad: [
+      { title: "a key is removed", before: [reading(), settings({ mode: "a" })], objects: [settings({ level: "b" })] },
+    ],
+    good: [
+      { title: "the reference is optional", before: [reading(true), settings({ mode: "a" })], objects: [settings({})] },
+      {
+        title: "its user stops using it",
+        before: [reading(), settings({ mode: "a" })],
+        objects: [settings({}), aDeploymentRunning({})],
+      },
+    ],
+  }),
+  observe,
+  compare(before, after) {
+    const gone = after.missing.filter(({ what }) => before.present.includes(what));
+    const [first] = gone;
+    if (!first) return undefined;
+    const details = { removed: [...new Set(gone.map(({ what }) => what))] };
+    return {
+      path: first.path,
+      message: `${first.what} was removed, and it is still in use here.`,
+      details,
+      absence: true,
+    };
+  },
+  undone: (before, after) => before.present.every((what) => after.present.includes(what)),
+});

@@ -1,0 +1,103 @@
+import { defineChangeRule, type Past } from "../../engine/change-rule.ts";
+import { fingerprint } from "../../engine/fingerprint.ts";
+import { ownersOf } from "../../kubernetes/field-owners.ts";
+import { isMap, type KubeObject } from "../../kubernetes/object.ts";
+import { pointerSegment, sameJson, splitPointer, valueAt } from "../../kubernetes/pointer.ts";
+import { aDeployment } from "../example-objects.ts";
+
+const WINDOW_MS = 10 * 60 * 1000;
+const FLIPS = 3;
+const MAX_REMEMBERED = 40;
+
+/** A change of one field by which it passed to another manager. Values are kept as fingerprints. */
+interface Flip {
+  path: string;
+  at: number;
+  from: string;
+  to: string;
+  managers: string[];
+}
+
+function changedPaths(before: unknown, after: unknown, path: string): string[] {
+  if (sameJson(before, after)) return [];
+  const alike =
+    (isMap(before) && isMap(after)) ||
+    (Array.isArray(before) && Array.isArray(after) && before.length === after.length);
+  if (!alike) return [path];
+  const segments = [...new Set([...Object.keys(before), ...Object.keys(after)])].map(
+    (key) => `/${pointerSegment(key)}`,
+  );
+  return segments.flatMap((segment) => changedPaths(valueAt(before, segment), valueAt(after, segment), path + segment));
+}
+
+function flipsBetween(before: KubeObject, after: KubeObject, at: number): Flip[] {
+  return changedPaths(before.spec, after.spec, "/spec").flatMap((path) => {
+    const field = splitPointer(path)[1] ?? "";
+    const [was, is] = [before, after].map((object) => ownersOf(object, field).map(({ manager }) => manager ?? "")) as [
+      string[],
+      string[],
+    ];
+    if (was.every((manager) => is.includes(manager)) && is.every((manager) => was.includes(manager))) return [];
+    const [from, to] = [before, after].map((object) => fingerprint(JSON.stringify(valueAt(object, path) ?? null))) as [
+      string,
+      string,
+    ];
+    return { path, at, from, to, managers: [...new Set([...was, ...is])] };
+  });
+}
+
+function recentFlips(object: KubeObject, now: number, past: Past<Flip[]>): Flip[] | undefined {
+  if (!past.object && !past.notes) return undefined;
+  const flips = [...(past.notes ?? []), ...(past.object ? flipsBetween(past.object, object, now) : [])];
+  const recent = flips.filter(({ at }) => now - at < WINDOW_MS).slice(-MAX_REMEMBERED);
+  return recent.length > 0 ? recent : undefined;
+}
+
+/** The flips of a field that has changed hands often enough, and come back to a value that it had. */
+function fightIn(flips: readonly Flip[]): Flip[] | undefined {
+  return [...Map.groupBy(flips, ({ path }) => path).values()].find(
+    (field) => field.length >= FLIPS && field.some(({ to }, i) => field.slice(0, i).some(({ from }) => from === to)),
+  );
+}
+
+const setBy = (manager: string, replicas: number) =>
+  aDeployment(
+    { replicas },
+    { managedFields: [{ manager, operation: "Update", fieldsV1: { "f:spec": { "f:replicas": {} } } }] },
+  );
+
+export const fieldFight = defineChangeRule<KubeObject, Flip[]>({
+  id: "field-fight",
+  severity: "medium",
+  live: true,
+  subjects: "any",
+  summary: "Two field managers have flipped one field back and forth three times in ten minutes.",
+  why: "Each undoes the other for ever, and every flip may restart or remove pods.",
+  remedy: "Give the field to one of them: remove it from the other's manifest, or have that tool ignore it.",
+  examples: () => ({
+    bad: [
+      {
+        title: "a sync and a script take turns",
+        before: [setBy("sync", 4), setBy("script", 5), setBy("sync", 4)],
+        objects: [setBy("script", 5)],
+      },
+    ],
+    good: [
+      {
+        title: "one manager changes its mind",
+        before: [setBy("sync", 4), setBy("sync", 5), setBy("sync", 4)],
+        objects: [setBy("sync", 5)],
+      },
+      { title: "one change is put back", before: [setBy("sync", 4), setBy("script", 5)], objects: [setBy("sync", 4)] },
+    ],
+  }),
+  observe: ({ object }, { now }, past) => recentFlips(object, now, past),
+  compare(_, flips) {
+    const fight = fightIn(flips);
+    if (!fight?.[0]) return undefined;
+    const { path } = fight[0];
+    const managers = [...new Set(fight.flatMap((flip) => flip.managers))].sort();
+    return { path, message: `${managers.join(" and ")} keep changing ${path} back and forth.`, details: { managers } };
+  },
+  lapsesAt: (flips) => ((fightIn(flips) ?? flips).at(-FLIPS)?.at ?? 0) + WINDOW_MS,
+});

@@ -1,0 +1,59 @@
+import { defineChangeRule } from "../../engine/change-rule.ts";
+import { immutableChange, TYPES_WITH_IMMUTABLE_FIELDS } from "../../kubernetes/immutable.ts";
+import { type KubeObject, ownValue } from "../../kubernetes/object.ts";
+import { aContainer, aDeployment, anObject, aTemplate } from "../example-objects.ts";
+
+/** A hook, or a setting with which its tool deletes and creates the object anew. */
+function isRecreated({ metadata: { annotations } }: KubeObject): boolean {
+  const has = (key: string, pattern: RegExp): boolean => pattern.test(String(ownValue(annotations, key) ?? ""));
+  return (
+    has("helm.sh/hook", /./) ||
+    has("argocd.argoproj.io/hook", /./) ||
+    has("argocd.argoproj.io/sync-options", /Force=true/) ||
+    has("kustomize.toolkit.fluxcd.io/force", /^enabled$/i) ||
+    has("strategy.spinnaker.io/recreate", /^true$/i)
+  );
+}
+
+function aJob(image: string, annotations?: Record<string, string>): KubeObject {
+  const template = aTemplate({ restartPolicy: "Never", containers: [aContainer({ image })] });
+  return anObject("batch/v1", "Job", { spec: { template } }, annotations && { annotations });
+}
+
+export const immutableFieldChanged = defineChangeRule<KubeObject, KubeObject>({
+  id: "immutable-field-changed",
+  severity: "high",
+  overlayOnly: true,
+  subjects: TYPES_WITH_IMMUTABLE_FIELDS,
+  summary: "A manifest changes a field that the API server will not update.",
+  why: "The apply is refused, often halfway through a release whose other objects have already changed.",
+  remedy: "Keep the live value, or create the object anew, under another name if it must keep serving.",
+  examples: () => ({
+    bad: [
+      {
+        title: "a Deployment's selector",
+        before: [aDeployment()],
+        objects: [aDeployment({ selector: { matchLabels: { app: "basket" } }, template: aTemplate({}, "basket") })],
+      },
+      { title: "a Job's template", before: [aJob("example.com/migrate:1")], objects: [aJob("example.com/migrate:2")] },
+    ],
+    good: [
+      { title: "a mutable field", before: [aDeployment({ replicas: 2 })], objects: [aDeployment({ replicas: 3 })] },
+      {
+        title: "a hook, which is created anew",
+        before: [aJob("example.com/migrate:1")],
+        objects: [aJob("example.com/migrate:2", { "helm.sh/hook": "pre-upgrade" })],
+      },
+    ],
+  }),
+  observe: ({ object }) => object,
+  compare(live, next, { type }) {
+    const path = live === next || isRecreated(next) ? undefined : immutableChange(type, live, next);
+    if (path === undefined) return undefined;
+    return {
+      path,
+      message: `${path} differs from the live ${next.kind}, and the API server will not update it.`,
+      details: { field: path },
+    };
+  },
+});

@@ -1,0 +1,110 @@
+import { defineChangeRule } from "../../engine/change-rule.ts";
+import type { Violation } from "../../engine/rule.ts";
+import { OWN_BUDGET_LABEL } from "../../kubernetes/disruption-budget.ts";
+import { type KubeObject, ownValue } from "../../kubernetes/object.ts";
+import { containersOf } from "../../kubernetes/pod-spec.ts";
+import { parseQuantity } from "../../kubernetes/quantity.ts";
+import { describeAmount } from "../../kubernetes/resources.ts";
+import { isSpread } from "../../kubernetes/spread.ts";
+import { BUDGET } from "../../kubernetes/types.ts";
+import { podTemplateOf, WORKLOAD_SHAPES, WORKLOADS } from "../../kubernetes/workloads.ts";
+import { defineFact } from "../../snapshot/entry.ts";
+import { replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { budgetSelection } from "../../snapshot/relations/selectors.ts";
+import { aBudget, aDeployment, aDeploymentRunning } from "../example-objects.ts";
+
+const SAFEGUARDS = {
+  budget: "its PodDisruptionBudget",
+  scaler: "its scaler",
+  probe: "its readiness probe",
+  spread: "its spread across nodes or zones",
+};
+
+type Safeguard = keyof typeof SAFEGUARDS;
+
+interface Notes {
+  /** `own budget` is one that Fencepost created, whose undo is no loss. */
+  has: (Safeguard | "own budget")[];
+  /** The memory limit of each running container that has one, in bytes. */
+  memory: [container: string, bytes: number][];
+}
+
+const isOwnBudget = defineFact(
+  [BUDGET],
+  ({ metadata }: KubeObject) => ownValue(metadata.labels, OWN_BUDGET_LABEL) !== undefined,
+);
+
+const probed = { readinessProbe: { tcpSocket: { port: 8080 } } };
+const limited = (memory: string) => [aDeploymentRunning({ resources: { limits: { memory } } })];
+
+export const safeguardRemoved = defineChangeRule<KubeObject, Notes>({
+  id: "safeguard-removed",
+  severity: "medium",
+  subjects: WORKLOADS,
+  follows: [budgetSelection.selectors, scalers],
+  summary: "A workload lost its budget, scaler, readiness probe or spread, or half its memory limit.",
+  why: "Such a loss is rarely meant, and shows only at the next drain, peak or rollout.",
+  remedy: "Put it back, or replace it with an equivalent.",
+  examples: () => ({
+    bad: [
+      { title: "the readiness probe goes", before: [aDeploymentRunning(probed)], objects: [aDeploymentRunning({})] },
+      { title: "the memory limit is halved", before: limited("1Gi"), objects: limited("512Mi") },
+      {
+        title: "its budget now selects other pods",
+        before: [aDeployment({ replicas: 3 }), aBudget({ maxUnavailable: 1 })],
+        objects: [aBudget({ maxUnavailable: 1, selector: { matchLabels: { app: "basket" } } })],
+      },
+    ],
+    good: [
+      {
+        title: "another probe replaces it",
+        before: [aDeploymentRunning(probed)],
+        objects: [aDeploymentRunning({ readinessProbe: { grpc: { port: 8080 } } })],
+      },
+      { title: "the limit is lowered a little", before: limited("1Gi"), objects: limited("768Mi") },
+      { title: "it is parked", before: [aDeploymentRunning(probed)], objects: [aDeployment({ replicas: 0 })] },
+    ],
+  }),
+  observe(workload, view) {
+    const range = replicaRange(view, workload);
+    if (typeof range === "object" && range.ceiling === 0) return undefined;
+    const pod = podTemplateOf(workload.type, workload.object)?.spec;
+    const notes: Notes = { has: [], memory: [] };
+    const budgets = view.follow(budgetSelection.selectors, workload);
+    if (budgets.length > 0) notes.has.push(budgets.every(isOwnBudget) ? "own budget" : "budget");
+    if (view.follow(scalers, workload).length > 0) notes.has.push("scaler");
+    if (pod && isSpread(pod)) notes.has.push("spread");
+    for (const { container, running } of containersOf(pod)) {
+      if (running && container.readinessProbe && !notes.has.includes("probe")) notes.has.push("probe");
+      const bytes = running && parseQuantity(container.resources?.limits?.memory);
+      if (bytes) notes.memory.push([container.name, bytes]);
+    }
+    return notes;
+  },
+  compare(before, after, { type, object }): Violation | undefined {
+    const pod = `${WORKLOAD_SHAPES.get(type)?.templatePath}/spec`;
+    const kept = (safeguard: Safeguard) =>
+      after.has.includes(safeguard) || (safeguard === "budget" && after.has.includes("own budget"));
+    const lost = before.has.filter(
+      (safeguard): safeguard is Safeguard => safeguard !== "own budget" && !kept(safeguard),
+    );
+    const inTemplate = lost.includes("probe") || lost.includes("spread");
+    if (lost.length > 0) {
+      const message = `It lost ${lost.map((safeguard) => SAFEGUARDS[safeguard]).join(" and ")}.`;
+      // A budget or scaler that is being replaced is absent for a moment.
+      return { path: inTemplate ? pod : "/metadata/name", message, details: { lost }, absence: !inTemplate };
+    }
+    for (const [name, bytes] of after.memory) {
+      const old = before.memory.find(([known]) => known === name)?.[1] ?? 0;
+      if (bytes * 2 > old) continue;
+      const placed = containersOf(podTemplateOf(type, object)?.spec).find(({ container }) => container.name === name);
+      const [from, to] = [old, bytes].map((amount) => describeAmount("memory", amount));
+      return {
+        path: `${pod}${placed?.path}/resources/limits/memory`,
+        message: `The memory limit of container "${name}" fell from ${from} to ${to}.`,
+        details: { lost: ["memory"], container: name },
+      };
+    }
+    return undefined;
+  },
+});

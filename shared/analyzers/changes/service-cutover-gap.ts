@@ -1,0 +1,86 @@
+import { defineChangeRule } from "../../engine/change-rule.ts";
+import type { Verdict, View } from "../../engine/rule.ts";
+import { itemsOf } from "../../kubernetes/object.ts";
+import { describeSelector } from "../../kubernetes/selectors.ts";
+import type { Service } from "../../kubernetes/traffic.ts";
+import { SERVICE } from "../../kubernetes/types.ts";
+import { perList } from "../../snapshot/graph.ts";
+import { serviceSelection } from "../../snapshot/relations/selectors.ts";
+import { hasReadyPod, namedPorts, portTerm } from "../../snapshot/relations/services.ts";
+import { aDeployment, aService } from "../example-objects.ts";
+
+interface Notes {
+  selector: string;
+  /** `target` is absent for a number, which any ready pod serves. */
+  ports: { port: number; target?: string; served: boolean }[];
+}
+
+/** The named ports of the ready ones, or undefined if none is ready. */
+const readyPorts = perList((entries, _: View) => {
+  const ready = entries.filter(hasReadyPod);
+  return ready.length > 0 ? new Set(ready.flatMap(namedPorts)) : undefined;
+});
+
+const running = (name: string, readyReplicas: number) => ({
+  ...aDeployment({ replicas: 2 }, { name }),
+  status: { readyReplicas },
+});
+const toGreen = () => [aService({ selector: { app: "green" } })];
+
+export const serviceCutoverGap = defineChangeRule<Service, Notes>({
+  id: "service-cutover-gap",
+  severity: "critical",
+  subjects: [SERVICE],
+  follows: [serviceSelection.pods, serviceSelection.workloads],
+  summary: "A Service is switched to a selector or named port that no ready pod matches.",
+  why: "Its endpoints empty at once, and traffic fails until the new pods are ready.",
+  remedy: "Roll out the new pods first, and change the Service once they are ready.",
+  examples: () => ({
+    bad: [
+      {
+        title: "the new pods are not ready",
+        before: [aService(), running("cart", 2), running("green", 0)],
+        objects: toGreen(),
+      },
+    ],
+    good: [
+      {
+        title: "the new pods are ready",
+        before: [aService(), running("cart", 2), running("green", 2)],
+        objects: toGreen(),
+      },
+      { title: "it had no endpoints", before: [aService(), running("cart", 0)], objects: toGreen() },
+    ],
+  }),
+  observe(service, view) {
+    const selector = serviceSelection.selectorOf(service);
+    if (!selector) return undefined;
+    // An export of live state often has no Pods, and then a workload's status must speak for them.
+    const ready =
+      readyPorts(view.follow(serviceSelection.pods, service), view) ??
+      (view.origin === "cluster" ? undefined : readyPorts(view.follow(serviceSelection.workloads, service), view));
+    const ports = itemsOf(service.object.spec?.ports).map(({ port = 0, targetPort, protocol }) => {
+      const target = typeof targetPort === "string" ? portTerm(targetPort, protocol) : undefined;
+      return { port, target, served: ready !== undefined && (target === undefined || ready.has(target)) };
+    });
+    return { selector: describeSelector(selector), ports };
+  },
+  compare(before, after): Verdict {
+    for (const [index, { port, target, served }] of after.ports.entries()) {
+      const old =
+        before.ports.find((known) => known.port === port) ??
+        (before.ports.length === 1 && after.ports.length === 1 ? before.ports[0] : undefined);
+      if (served || !old?.served) continue;
+      if (before.selector !== after.selector) {
+        const message = `The new selector ${after.selector} leaves port ${port} with no ready pod, where ${before.selector} had some.`;
+        return { path: "/spec/selector", message, details: { port, from: before.selector, to: after.selector } };
+      }
+      if (target === old.target) continue;
+      const message = `Port ${port} now targets ${target}, which no ready pod declares.`;
+      return { path: `/spec/ports/${index}/targetPort`, message, details: { port, to: target ?? "" } };
+    }
+    return undefined;
+  },
+  undone: (before, after) =>
+    before.selector === after.selector && before.ports.every(({ target }, i) => after.ports[i]?.target === target),
+});

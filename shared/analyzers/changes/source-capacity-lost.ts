@@ -1,0 +1,65 @@
+import { defineChangeRule } from "../../engine/change-rule.ts";
+import { CAPACITY_TYPES, USE_SOURCE_CAPACITY, usesSourceCapacity } from "../../generators/versioning/settings.ts";
+import { scaledBy } from "../../kubernetes/field-owners.ts";
+import type { KubeObject } from "../../kubernetes/object.ts";
+import { statedReplicas } from "../../snapshot/relations/scaling.ts";
+import { aDeployment, aWorkload } from "../example-objects.ts";
+import { baseNamed, latestOtherVersion, sameSeries } from "./versions.ts";
+
+const annotations = { [USE_SOURCE_CAPACITY]: "true" };
+
+function aVersion(version: string, replicas: number): KubeObject {
+  const stamps = {
+    "artifact.spinnaker.io/type": "kubernetes/replicaSet",
+    "artifact.spinnaker.io/name": "cart",
+    "artifact.spinnaker.io/version": version,
+  };
+  return aWorkload(
+    "apps/v1",
+    "ReplicaSet",
+    { replicas },
+    { name: `cart-${version}`, annotations: { ...annotations, ...stamps } },
+  );
+}
+
+export const sourceCapacityLost = defineChangeRule<KubeObject, number>({
+  id: "source-capacity-lost",
+  severity: "high",
+  subjects: CAPACITY_TYPES,
+  follows: [sameSeries, baseNamed],
+  summary: "A workload that should keep its running capacity was applied with fewer replicas.",
+  why: "It is annotated use-source-capacity, but was applied by a tool that does not copy the live count.",
+  remedy: "Restore the count, and apply the manifest with `fencepost deploy` or through `fencepost plan`.",
+  fixes: "Restores the source's replica count.",
+  examples: () => ({
+    bad: [
+      {
+        title: "applied with fewer",
+        before: [aDeployment({ replicas: 9 })],
+        objects: [aDeployment({ replicas: 6 }, { annotations })],
+      },
+      { title: "a new version starts smaller", before: [aVersion("v000", 9)], objects: [aVersion("v001", 2)] },
+    ],
+    good: [
+      { title: "the source has no more", before: [aVersion("v000", 2)], objects: [aVersion("v001", 2)] },
+      { title: "there is no source", before: [], objects: [aVersion("v000", 1)] },
+    ],
+  }),
+  observe: (workload) => statedReplicas(workload).replicas ?? 1,
+  predecessor(workload, view) {
+    const other = latestOtherVersion(workload, view);
+    const source = other ? !other.later && other.entry : view.follow(baseNamed, workload)[0];
+    return source ? statedReplicas(source).replicas : undefined;
+  },
+  compare(source, replicas, workload) {
+    if (!(replicas < source) || !usesSourceCapacity(workload) || scaledBy(workload.object) !== undefined)
+      return undefined;
+    return {
+      path: "/spec/replicas",
+      message: `It should keep the capacity of its source, which had ${source} replicas, but was applied with ${replicas}.`,
+      details: { sourceReplicas: source, replicas },
+      fix: { patch: [{ op: "add", path: "/spec/replicas", value: source }] },
+    };
+  },
+  undone: (source, replicas) => replicas >= source,
+});

@@ -1,0 +1,50 @@
+import type { Subject } from "./entry.ts";
+import { merge } from "./graph.ts";
+import { MemorySnapshot } from "./memory-snapshot.ts";
+import type { Index, Snapshot } from "./snapshot.ts";
+
+/** A snapshot with some objects put in place of its own, and others taken out. It copies nothing of the base. */
+export class OverlaySnapshot implements Snapshot {
+  readonly #base: Snapshot;
+  readonly #top: MemorySnapshot;
+  readonly #covered: ReadonlySet<string>;
+  readonly #merged = new WeakMap<readonly Subject[], Map<readonly Subject[], readonly Subject[]>>();
+
+  constructor(base: Snapshot, entries: readonly Subject[], removed: readonly string[] = []) {
+    this.#base = base;
+    this.#top = new MemorySnapshot(entries, () => false);
+    this.#covered = new Set([...removed, ...entries.map(({ key }) => key)]);
+  }
+
+  get(key: string): Subject | undefined {
+    return (this.#covered.has(key) ? this.#top : this.#base).get(key);
+  }
+
+  list(type: string, namespace?: string): readonly Subject[] {
+    return this.#over(this.#base.list(type, namespace), this.#top.list(type, namespace));
+  }
+
+  lookup(index: Index, term: string, limit: number): readonly Subject[] | undefined {
+    const below = this.#base.lookup(index, term, limit);
+    const above = below && this.#top.lookup(index, term, limit);
+    return above && this.#over(below, above);
+  }
+
+  /** It may name a branch whose objects are all covered, which then leads to nothing. */
+  branches(index: Index, head: string, limit: number): readonly string[] {
+    const both = [...this.#base.branches(index, head, limit), ...this.#top.branches(index, head, limit)];
+    return [...new Set(both)].sort().slice(0, limit);
+  }
+
+  isComplete(type: string, namespace: string): boolean {
+    return this.#base.isComplete(type, namespace);
+  }
+
+  #over(below: readonly Subject[], above: readonly Subject[]): readonly Subject[] {
+    if (below.length === 0) return above;
+    const known = this.#merged.get(below) ?? new Map();
+    this.#merged.set(below, known);
+    if (!known.has(above)) known.set(above, merge([below.filter(({ key }) => !this.#covered.has(key)), above]));
+    return known.get(above);
+  }
+}

@@ -1,0 +1,205 @@
+import { describe, expect, test } from "vitest";
+import { rulesNamed } from "../../../shared/analyzers/catalogue.ts";
+import { aBudget, aDeployment, anHpa, aService } from "../../../shared/analyzers/example-objects.ts";
+import { Ruleset } from "../../../shared/engine/ruleset.ts";
+import { ABSENCE_GRACE_MS } from "../../../shared/engine/standing.ts";
+import { DEPLOYMENT, SERVICE } from "../../../shared/kubernetes/types.ts";
+import { MAX_OBJECT_BYTES } from "../../../shared/protocol/wire.ts";
+import { LocalCluster, listOf, put, remove } from "../../support/local-cluster.ts";
+
+const start = (objects, rule = "service-selects-nothing") =>
+  new LocalCluster(new Ruleset(rulesNamed([rule]))).sync(objects);
+const open = (local) => local.findings.map(({ object }) => object.name);
+const count = (local) => local.cluster.status.read().objects;
+
+describe("absence", () => {
+  test("opens at once in the first sync", async () => {
+    const local = await start([aService()]);
+    expect(local.updates).toMatchObject([{ type: "Finding Opened", detail: { firstSync: true, cluster: "local" } }]);
+    expect(local.cluster.status.read().phase).toBe("ready");
+  });
+
+  test("later waits two minutes, and is forgotten if the object comes", async () => {
+    const local = await start([]);
+    local.send([put(aService()), put(aService({ selector: { app: "late" } }, { name: "late" }))]);
+    await local.pass(ABSENCE_GRACE_MS - 1);
+    expect(open(local)).toEqual([]);
+    local.send([put(aDeployment({}, { name: "late" }))]);
+    await local.pass(1);
+    expect(open(local)).toEqual(["cart"]);
+  });
+
+  test("waits for a list that is under way", async () => {
+    const local = await start([]);
+    local.send([{ op: "list-start", type: DEPLOYMENT }, put(aService())]);
+    await local.pass(2 * ABSENCE_GRACE_MS);
+    expect(open(local)).toEqual([]);
+    local.send([{ op: "list-end", type: DEPLOYMENT }]);
+    await local.pass(10_000);
+    expect(open(local)).toEqual(["cart"]);
+  });
+
+  test("of a forbidden kind is not evaluated, which resolves nothing", async () => {
+    const local = await start([aService()]);
+    local.send([{ op: "unavailable", type: DEPLOYMENT, reason: "forbidden" }, put(aService({}, { name: "new" }))]);
+    await local.pass(2 * ABSENCE_GRACE_MS);
+    expect(open(local)).toEqual(["cart"]);
+    expect(local.cluster.status.read()).toMatchObject({ incomplete: { [DEPLOYMENT]: "forbidden" }, notEvaluated: 2 });
+    expect(local.cluster.status.notEvaluated({ limit: 1 })).toMatchObject({
+      notEvaluated: [{ rule: "service-selects-nothing", object: { name: "cart" } }],
+      cursor: expect.any(String),
+    });
+  });
+});
+
+describe("lists", () => {
+  const services = Array.from({ length: 1200 }, (_, i) => aService({}, { name: `s${i}` }));
+
+  test("an unchanged one writes no row for any object", async () => {
+    const rowsOfRelist = async (objects) => {
+      const local = await start(objects);
+      const before = local.database.rowsWritten;
+      await local.sync(objects);
+      return local.database.rowsWritten - before;
+    };
+    expect((await rowsOfRelist(services)) - (await rowsOfRelist(services.slice(0, 1)))).toBeLessThanOrEqual(4);
+  });
+
+  test("a complete one sweeps what it lacks", async () => {
+    const local = await start(services);
+    local.send(listOf(SERVICE, services.slice(5, 7)));
+    expect(open(local)).toEqual(["s5", "s6"]);
+    expect(local.updates.at(-1).detail.resolution).toBe("deleted");
+  });
+
+  test("an abandoned one sweeps nothing", async () => {
+    const local = await start(services.slice(0, 3));
+    local.send([
+      { op: "list-start", type: SERVICE },
+      put(services[0]),
+      { op: "unavailable", type: SERVICE, reason: "403" },
+    ]);
+    expect(local.send([{ op: "list-end", type: SERVICE }]).rejected).toHaveLength(1);
+    expect(count(local)).toBe(3);
+  });
+
+  test("one of some namespaces leaves the others alone", async () => {
+    const local = await start([aService(), aService({}, { namespace: "shop" })]);
+    await local.sync([], { namespaces: ["shop"] });
+    expect(local.findings.map(({ object }) => object.namespace)).toEqual(["default"]);
+  });
+
+  test("an object whose new version is rejected is kept", async () => {
+    const local = await start([aService()]);
+    local.send(listOf(SERVICE, [aService({ padding: "x".repeat(MAX_OBJECT_BYTES) })]));
+    expect(count(local)).toBe(1);
+  });
+});
+
+test("a bad event is reported and the rest are stored", async () => {
+  const local = await start([]);
+  const nameless = { op: "put", hash: "1", object: { apiVersion: "v1", kind: "Service", metadata: {} } };
+  const huge = put(aService({ padding: "é".repeat(MAX_OBJECT_BYTES / 2) }, { name: "huge" }));
+  const mistyped = put(aDeployment({ template: { metadata: { labels: 7 }, spec: { containers: "none" } } }));
+  expect(local.send([nameless, huge, null, mistyped, put(aService())])).toMatchObject({
+    accepted: 2,
+    rejected: [
+      { index: 0, reason: expect.stringContaining("object.metadata.name") },
+      { index: 1, object: "Service default/huge", reason: expect.stringContaining(`limit is ${MAX_OBJECT_BYTES}`) },
+      { index: 2 },
+    ],
+  });
+  expect(count(local)).toBe(2);
+});
+
+test("a change that affects thousands goes on in steps, behind newer changes", async () => {
+  const workloads = Array.from({ length: 1500 }, (_, i) => aDeployment({ replicas: 2 }, { name: `d${i}` }));
+  const local = await start(workloads, "pdb-missing");
+  local.send([put(aBudget({ maxUnavailable: 1, selector: {} }))]);
+  expect(local.findings.length).toBeGreaterThan(1000);
+  local.send([put(aDeployment({ replicas: 2 }, { name: "d999", labels: { changed: "yes" } }))]);
+  expect(open(local)).not.toContain("d999");
+  await local.pass(0);
+  expect(open(local)).toEqual([]);
+});
+
+describe("order", () => {
+  test("a repeat is acknowledged and not applied again", async () => {
+    const local = await start([]);
+    local.send([put(aService())]);
+    local.send([remove(aService())]);
+    local.sequence -= 2;
+    expect(local.send([put(aService())])).toEqual({ accepted: 1, rejected: [] });
+    expect(count(local)).toBe(0);
+  });
+
+  test("a gap and an old epoch are refused", async () => {
+    const local = await start([]);
+    local.sequence += 1;
+    expect(() => local.send([])).toThrow(/does not follow/);
+    local.lease();
+    local.epoch -= 1;
+    expect(() => local.send([])).toThrow(/is over/);
+  });
+
+  test("a second forwarder takes over only from a holder that stays silent", async () => {
+    const local = await start([]);
+    const ask = () => local.cluster.lease({ protocol: 1, instance: "two", allow: [], extraFields: {} });
+    expect(ask()).toBeUndefined();
+    local.now += 4000;
+    local.send([]);
+    local.now += 4000;
+    expect(ask()).toBeUndefined();
+    local.now += 5000;
+    expect(ask()).toBe(2);
+  });
+});
+
+describe("a change finding", () => {
+  const scaledBy = (manager, replicas) =>
+    aDeployment(
+      { replicas },
+      { managedFields: [{ manager, subresource: "scale", fieldsV1: { "f:spec": { "f:replicas": {} } } }] },
+    );
+  const dropped = async () => {
+    const local = await start([aDeployment({ replicas: 40 }), anHpa({ maxReplicas: 50 })], "capacity-drop");
+    local.send([put(scaledBy("kubectl", 3))]);
+    expect(local.findings).toMatchObject([{ message: "This takes cart from 40 pods to 3." }]);
+    return local;
+  };
+
+  test.each([
+    ["undone", (local) => local.send([put(scaledBy("kubectl", 40))])],
+    ["superseded", (local) => local.send([put(scaledBy("kube-controller-manager", 6))])],
+    ["aged-out", (local) => local.pass(24 * 60 * 60 * 1000)],
+  ])("ends as %s", async (resolution, act) => {
+    const local = await dropped();
+    await act(local);
+    expect(local.updates.at(-1)).toMatchObject({ type: "Finding Resolved", detail: { resolution } });
+  });
+
+  test("outlasts a resync", async () => {
+    const local = await dropped();
+    await local.sync([scaledBy("kubectl", 3), anHpa({ maxReplicas: 60 })]);
+    expect(open(local)).toEqual(["cart"]);
+  });
+
+  test("does not open on a resync, or on an object created anew", async () => {
+    const local = await start([aDeployment({ replicas: 40 }, { uid: "a" })], "capacity-drop");
+    await local.sync([aDeployment({ replicas: 10 }, { uid: "a" })]);
+    local.send([put(aDeployment({ replicas: 1 }, { uid: "b" }))]);
+    expect(local.updates).toEqual([]);
+  });
+
+  test("on a deletion waits two minutes for the object to come back", async () => {
+    const local = await start([aDeployment({ replicas: 2 }), aBudget({ maxUnavailable: 1 })], "safeguard-removed");
+    local.send([remove(aBudget({}))]);
+    await local.pass(60_000);
+    local.send([put(aBudget({ minAvailable: 1 }, { name: "other" }))]);
+    await local.pass(ABSENCE_GRACE_MS);
+    expect(local.updates).toEqual([]);
+    local.send([remove(aBudget({}, { name: "other" }))]);
+    await local.pass(ABSENCE_GRACE_MS);
+    expect(local.findings).toMatchObject([{ message: "It lost its PodDisruptionBudget." }]);
+  });
+});

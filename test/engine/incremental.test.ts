@@ -1,0 +1,84 @@
+import { expect, test } from "vitest";
+import { CATALOGUE } from "../../shared/analyzers/catalogue.ts";
+import { Evaluator } from "../../shared/engine/evaluator.ts";
+import { Ruleset } from "../../shared/engine/ruleset.ts";
+import { typeOf } from "../../shared/kubernetes/types.ts";
+import { entryOf } from "../../shared/snapshot/entry.ts";
+import { MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
+import { LocalCluster, listOf, put, remove, WATCHED } from "../support/local-cluster.ts";
+import { seeded } from "../support/random.ts";
+import { randomObjects } from "../support/random-objects.ts";
+
+const SEEDS = Number(process.env.FENCEPOST_TEST_SEEDS ?? 30);
+const ruleset = new Ruleset(CATALOGUE);
+const stateRules = new Set(CATALOGUE.filter((rule) => "check" in rule).map(({ id }) => id));
+
+// A nearest miss is as of the Service's last evaluation.
+const comparable = ({ id, rule, object, severity, path, details, fix, message }) => ({
+  ...{ id, rule, object, severity, path, details, fix },
+  message: message.split(" The nearest is ")[0],
+});
+const byId = (a, b) => a.id.localeCompare(b.id);
+
+function fullPass(objects, local) {
+  const entries = objects.map((object) => entryOf(object));
+  const snapshot = new MemorySnapshot(entries, (type) => WATCHED.includes(type));
+  const evaluator = new Evaluator(snapshot, ruleset, local.cluster.evaluation.setting(local.now), "local");
+  const results = entries.flatMap((entry) => evaluator.evaluate(entry).map((result) => ({ ...result, entry })));
+  return {
+    findings: results.flatMap((result) => result.finding ?? []),
+    // A rule that cannot decide leaves an open finding as it is, which one pass cannot know of.
+    undecided: new Set(
+      results.filter(({ state }) => state === "not-evaluated").map(({ rule, entry }) => `${rule} ${entry.key}`),
+    ),
+  };
+}
+
+function replay(updates) {
+  const open = new Set();
+  for (const { type, detail } of updates) {
+    if (type === "Finding Opened") {
+      expect(open.has(detail.finding.id)).toBe(false);
+      open.add(detail.finding.id);
+    }
+    if (type === "Finding Resolved") expect(open.delete(detail.finding.id)).toBe(true);
+  }
+  return open;
+}
+
+test.each(Array.from({ length: SEEDS }, (_, seed) => seed))("incremental equals full, seed %i", async (seed) => {
+  const random = seeded(seed);
+  const world = new Map();
+  const change = () => {
+    if (world.size > 0 && random.chance(0.45)) {
+      const [key, object] = random.pick([...world]);
+      world.delete(key);
+      return [remove(object)];
+    }
+    const objects = randomObjects(random).filter((object) => WATCHED.includes(typeOf(object)));
+    for (const object of objects) world.set(entryOf(object).key, object);
+    return objects.map(put);
+  };
+  random.times(0, 6, change);
+  const local = await new LocalCluster(ruleset).sync([...world.values()]);
+
+  for (let round = 0; round < 40; round++) {
+    const events = random.times(1, 3, change).flat();
+    const fate = random.next();
+    if (fate < 0.08) await local.sync([...world.values()]);
+    else if (fate < 0.16) local.send([...events, ...listOf(random.pick(WATCHED), [...world.values()])]);
+    else local.send(events);
+    if (fate > 0.9) {
+      local.sequence -= 1;
+      local.send(events);
+    }
+    if (random.chance(0.3)) continue;
+
+    await local.pass(20 * 60 * 1000);
+    const full = fullPass([...world.values()], local);
+    const decided = ({ rule, object }) =>
+      stateRules.has(rule) && !full.undecided.has(`${rule} ${typeOf(object)}/${object.namespace ?? ""}/${object.name}`);
+    expect(local.findings.filter(decided).map(comparable).sort(byId)).toEqual(full.findings.map(comparable).sort(byId));
+  }
+  expect(replay(local.updates)).toEqual(new Set(local.findings.map(({ id }) => id)));
+});
