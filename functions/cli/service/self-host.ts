@@ -19,6 +19,7 @@ export interface SelfHosted {
   /** The exit status for this process, once the service has ended. */
   ended: Promise<number>;
   stop(): void;
+  isStopping(): boolean;
 }
 
 /** Runs the service on a locked data folder, until this process is signalled or `stop` is called. */
@@ -51,5 +52,5 @@ export async function selfHost({ host, port, dataDir, bundleFolder }: SelfHostOp
     return 1;
   });
   const adminTokenFile = givenToken ? undefined : join(folder.path, "admin-token");
-  return { url: workerd.url, adminToken, adminTokenFile, ended, stop };
+  return { url: workerd.url, adminToken, adminTokenFile, ended, stop, isStopping: () => stopping };
 }

@@ -1,30 +1,44 @@
+import { InputError } from "../../../shared/errors.ts";
 import type { KubeObject } from "../../../shared/kubernetes/object.ts";
-import { readManifests, readObjects, wholly } from "../../../shared/manifests/read.ts";
+import { type Manifest, readManifests, readObjects, wholly } from "../../../shared/manifests/read.ts";
 import { listOf } from "../../../shared/manifests/write.ts";
 import { type CheckOptions, check, releaseIn, rulesetOf } from "../../../shared/operations/check.ts";
 import { convert, targetVersion } from "../../../shared/operations/convert.ts";
+import { fix } from "../../../shared/operations/fix.ts";
+import { generate, timeOption } from "../../../shared/operations/generate.ts";
 import { plan } from "../../../shared/operations/plan.ts";
 import type { RuleFlags } from "../../../shared/protocol/api/operations.ts";
 import { route } from "../http/route.ts";
 
-/** The file that a location names. */
-const BODY = "body";
+/** An empty body is most often a mistyped file name, and must not pass for a clean result. */
+function manifestsIn(text: string, file = "body"): Manifest[] {
+  const manifests = wholly(readManifests(text, file));
+  if (manifests.length === 0) throw new InputError(`found no Kubernetes objects in ${file}`);
+  return manifests;
+}
+
+function objectsIn(text: string, file?: string): KubeObject[] {
+  return manifestsIn(text, file).map(({ object }) => object);
+}
+
+/** Objects go through the reader too, so that they are held to the same form as text. */
+function asText(given: unknown): string {
+  return typeof given === "string" ? given : JSON.stringify(Array.isArray(given) ? listOf(given) : given);
+}
 
 function checkOptionsOf({ only, partial, namespace, "kubernetes-version": version }: RuleFlags): CheckOptions {
   const release = version === undefined ? undefined : releaseIn(version);
   return { now: Date.now(), ruleset: rulesetOf(only?.toString()), partial, namespace, release };
 }
 
-/** Objects go through the reader too, so that they are held to the same form as text. */
-function objectsIn(given: unknown, field: string): KubeObject[] {
-  if (typeof given === "string") return readObjects(given, field);
-  return readObjects(JSON.stringify(Array.isArray(given) ? listOf(given) : given), field);
-}
-
 export const operationRoutes = [
-  route("POST /v1/check", ({ body, query }) => check(wholly(readManifests(body, BODY)), checkOptionsOf(query))),
-  route("POST /v1/convert", ({ body, query }) => convert(readObjects(body, BODY), targetVersion(query.to))),
-  route("POST /v1/plan", ({ body, query }) =>
-    plan(objectsIn(body.manifests, "manifests"), objectsIn(body.live ?? [], "live"), query.namespace),
+  route("POST /v1/check", ({ body, query }) => check(manifestsIn(body, query.file), checkOptionsOf(query))),
+  route("POST /v1/fix", ({ body, query }) => fix(manifestsIn(body, query.file), checkOptionsOf(query)).report),
+  route("POST /v1/convert", ({ body, query }) => convert(objectsIn(body), targetVersion(query.to))),
+  route("POST /v1/generate", ({ body, query: { now, "cluster-domain": clusterDomains = [] } }) =>
+    generate(objectsIn(body), { now: timeOption(now) ?? Date.now(), clusterDomains }),
+  ),
+  route("POST /v1/plan", ({ body: { manifests, live }, query }) =>
+    plan(objectsIn(asText(manifests), "manifests"), readObjects(asText(live ?? []), "live"), query.namespace),
   ),
 ];

@@ -1,13 +1,14 @@
 import * as z from "zod";
 import { SEVERITIES } from "../../engine/finding.ts";
 import { findingSchema, kubeObjectSchema, notEvaluatedSchema, objectRefSchema, severitySchema } from "../findings.ts";
-import { type Endpoints, MAX_MANIFEST_BYTES } from "./endpoint.ts";
+import { type Endpoints, listOf, MAX_MANIFEST_BYTES } from "./endpoint.ts";
 
 const onManifests = { access: "check", body: "text", maxBodyBytes: MAX_MANIFEST_BYTES } as const;
 
-const namespace = z.string().optional().describe("The namespace of objects that name none");
+const namespace = z.string().regex(/^[a-z\d]([-a-z\d]*[a-z\d])?$/, { error: "is a name of lower-case letters, digits and hyphens" }).optional().describe("The namespace of objects that name none");
 
 const ruleFlags = {
+  file: z.string().regex(/^\P{C}{1,500}$/u).optional().describe("The name that locations and diffs give the body"),
   only: z
     .union([z.string(), z.array(z.string())])
     .optional()
@@ -29,6 +30,7 @@ const checkReportSchema = z.object({
     objects: z.int(),
     findings: z.record(z.enum(SEVERITIES), z.int()),
     ignored: z.int(),
+    duplicates: z.int(),
     rulesNotRun: z.object({ live: ruleIds, change: ruleIds }),
   }),
 });
@@ -52,6 +54,25 @@ export const operationEndpoints = {
         .describe("Changes nothing here, as it decides only the command's exit status"),
     }),
     response: checkReportSchema,
+  },
+  "POST /v1/fix": {
+    ...onManifests,
+    summary: "Give the safe fixes as a diff",
+    query: z.strictObject(ruleFlags),
+    response: z.object({
+      diff: z.string(),
+      fixed: z.array(findingSchema),
+      leftOut: z.array(findingSchema.extend({ reason: z.string() })),
+    }),
+  },
+  "POST /v1/generate": {
+    ...onManifests,
+    summary: "Run one pass of the generators",
+    query: z.strictObject({
+      "cluster-domain": listOf(z.string()).optional().describe("The domains under which each Stack gets a host name"),
+      now: z.string().optional().describe("The time of the pass, such as 2026-01-01T00:00:00Z"),
+    }),
+    response: listSchema.extend({ warnings: z.array(z.string()), errors: z.array(z.string()) }),
   },
   "POST /v1/convert": {
     ...onManifests,

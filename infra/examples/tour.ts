@@ -1,0 +1,48 @@
+import type { ApiClient } from "../../functions/cli/service/api-client.ts";
+import { describeFix } from "../../functions/cli/service/describe-fix.ts";
+import type { SelfHosted } from "../../functions/cli/service/self-host.ts";
+import { counted, painterFor, safeText } from "../../functions/cli/terminal.ts";
+import { describeRef } from "../../shared/kubernetes/object.ts";
+import type { LiveFinding } from "../../shared/protocol/findings.ts";
+
+const FINDINGS_SHOWN = 40;
+const paint = painterFor();
+
+function quoted(text: string): string {
+  return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** The findings of one rule on one object, in every cluster that has it. */
+function describeCause(findings: LiveFinding[]): string {
+  const [{ severity, rule, object, message, remedy, fix }] = findings as [LiveFinding];
+  const clusters = findings.map(({ cluster }) => cluster).join(", ");
+  const colour = severity === "critical" || severity === "high" ? "red" : severity === "medium" ? "yellow" : "dim";
+  return [
+    `${paint(colour, severity)} ${paint("bold", safeText(rule))} ${safeText(describeRef(object))} in ${clusters}`,
+    `  ${safeText(message)}`,
+    fix ? `  ${paint("green", "Fix:")} ${safeText(describeFix(fix))}` : `  Remedy: ${safeText(remedy)}`,
+  ].join("\n");
+}
+
+/** What `npm start` prints: the worst findings, and commands to try. */
+export async function tour(api: ApiClient, { url, adminTokenFile }: SelfHosted): Promise<string> {
+  const { findings, cursor } = await api.call("GET /v1/findings", { query: { limit: FINDINGS_SHOWN } });
+  const causes = Map.groupBy(findings, ({ severity, rule, object }) => `${severity} ${rule} ${describeRef(object)}`);
+  const { clusters } = await api.call("GET /v1/clusters");
+  const { remediations } = await api.call("GET /v1/remediations", { query: { state: "proposed" } });
+  const approvable = remediations.find(({ cluster }) => clusters.find(({ id }) => id === cluster)?.status.allow.includes("remediate"));
+  const token = adminTokenFile ? `$(cat ${quoted(adminTokenFile)})` : "$FENCEPOST_ADMIN_TOKEN";
+  const commands = [
+    `export FENCEPOST_SERVER=${url} FENCEPOST_TOKEN=${token}`,
+    `curl -H "Authorization: Bearer $FENCEPOST_TOKEN" --data-binary @infra/examples/shop.yaml ${url}/v1/check`,
+    "dist/fencepost.js findings",
+    ...(approvable ? [`dist/fencepost.js remediations approve ${approvable.id}`] : []),
+  ];
+  const total = `${cursor ? "The worst " : ""}${counted(findings.length, "finding")} in ${counted(clusters.length, "cluster")}.`;
+  return [
+    ...[...causes.values()].map(describeCause),
+    `${total} In another terminal, try:`,
+    commands.map((command) => `  ${command}`).join("\n"),
+    `Fencepost is listening on ${url}. Ctrl-C stops it.\n`,
+  ].join("\n\n");
+}

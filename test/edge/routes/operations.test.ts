@@ -1,0 +1,78 @@
+import { readFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { readObjects } from "../../../shared/manifests/read.ts";
+import { API } from "../../../shared/protocol/api.ts";
+import { runCli, startService } from "../../support/service.ts";
+
+const FILE = "infra/examples/prod-eu.yaml";
+const TEXT = readFileSync(FILE, "utf8");
+const STACKSET = `
+apiVersion: zalando.org/v1
+kind: StackSet
+metadata: { name: web, namespace: shop }
+spec:
+  ingress: { hosts: [web.example.org], backendPort: 80 }
+  stackLifecycle: {}
+  stackTemplate:
+    spec:
+      version: v1
+      podTemplate:
+        spec:
+          containers: [{ name: web, image: "web:1", ports: [{ containerPort: 80 }] }]
+`;
+
+let service;
+let token;
+beforeAll(async () => {
+  service = await startService();
+  ({ token } = await service.call("POST", "/v1/tokens", { name: "ci", scope: "check" }));
+});
+afterAll(() => service.stop());
+
+const post = (path, body, headers) => service.request("POST", `/v1/${path}`, { body, token, headers });
+
+test.each([
+  [`check?file=${FILE}&fail-on=low`, ["check", FILE], TEXT, "pdb-blocks-eviction"],
+  [`check?file=${FILE}&partial&only=pdb-missing&only=hpa-missing-requests`, ["check", FILE, "--partial", "--only", "pdb-missing,hpa-missing-requests"], TEXT, "hpa-missing-requests"],
+  ["fix?file=infra/examples/shop.yaml", ["fix", "infra/examples/shop.yaml"], readFileSync("infra/examples/shop.yaml", "utf8"), "+++ b/infra"],
+  ["convert?to=autoscaling/v1", ["convert", "--to", "autoscaling/v1", FILE], TEXT, "targetCPUUtilizationPercentage"],
+  ["generate?cluster-domain=example.org&now=2026-01-01T00:00:00Z", ["generate", "-", "--cluster-domain=example.org", "--now=2026-01-01T00:00:00Z"], STACKSET, "web-v1"],
+])("%s answers as the command does, in its declared form", async (path, args, body, mark) => {
+  const [answer, run] = await Promise.all([post(path, body), runCli([...args, "-o", "json"], { input: args.includes("-") ? body : undefined })]);
+  expect(answer).toMatchObject({ status: 200, body: JSON.parse(run.stdout) });
+  expect(JSON.stringify(answer.body)).toContain(mark);
+  expect(API[`POST /v1/${path.split("?")[0]}`].response.parse(answer.body)).toEqual(answer.body);
+});
+
+test("the content type, a byte order mark and CRLF change nothing", async () => {
+  const { body } = await post("check", TEXT);
+  expect(body.findings).not.toEqual([]);
+  for (const type of ["application/x-www-form-urlencoded", "application/json", "application/yaml"]) {
+    expect((await post("check", TEXT, { "content-type": type })).body).toEqual(body);
+  }
+  expect((await post("check", `\ufeff${TEXT.replaceAll("\n", "\r\n")}`)).body).toEqual(body);
+});
+
+test("plan takes text, arrays and Lists", async () => {
+  const objects = readObjects(TEXT, FILE);
+  const live = objects.map((object) => (object.kind === "Deployment" ? { ...object, spec: { ...object.spec, replicas: 7 } } : object));
+  const { body } = await post("plan", { manifests: TEXT, live });
+  expect(body).toMatchObject({ kind: "List", items: { length: 3 }, prune: [] });
+  expect((await post("plan", { manifests: objects, live: { apiVersion: "v1", kind: "List", items: live } })).body).toEqual(body);
+  expect((await post("plan", { manifests: objects, live: [{ kind: "Pod" }] })).body.detail).toMatch(/^live.*apiVersion/);
+});
+
+test.each([
+  ["check", "", "no Kubernetes objects"],
+  ["convert?to=v2", "# nothing\n", "no Kubernetes objects"],
+  ["check", `${TEXT}---\nkind: [`, "body:"],
+  ["check?only=no-such-rule", TEXT, "no-such-rule"],
+  ["check?partial=perhaps", TEXT, "partial"],
+  ["check?kubernetes-version=new", TEXT, '"new"'],
+  ["check?policy=x", TEXT, '"policy"'],
+  ["convert", TEXT, "to: is required"],
+  ["generate?now=soon", STACKSET, '"soon"'],
+  ["plan", TEXT, "not JSON"],
+])("a bad request to %s is a 400 that names its cause", async (path, body, cause) => {
+  expect(await post(path, body)).toMatchObject({ status: 400, body: { detail: expect.stringContaining(cause) } });
+});

@@ -1,0 +1,41 @@
+import { execFileSync } from "node:child_process";
+import { expect, onTestFinished, test } from "vitest";
+import { folderWith } from "../support/in-process.ts";
+import { startProcess } from "../support/processes.ts";
+
+function start(dataDir, args = [], env = {}) {
+  const options = { env: { FENCEPOST_ADMIN_TOKEN: "", FENCEPOST_EVENT_BUS: "", FENCEPOST_SLACK_WEBHOOK_URL: "", ...env } };
+  const run = startProcess(process.execPath, ["infra/start.ts", "--port", "0", "--data-dir", dataDir, ...args], options);
+  onTestFinished(() => run.stop());
+  return run;
+}
+
+test("prints the examples' findings with fixes and commands that work, and the same on a second run", async () => {
+  const dataDir = `${folderWith({})}/it's here`;
+  const reports = [];
+  for (const last of [false, true]) {
+    const run = start(dataDir);
+    await run.until(() => run.output().includes("Ctrl-C"));
+    const [report, commands] = run.output().split("In another terminal, try:");
+    reports.push(report);
+    if (last) {
+      const script = commands.match(/^ {2}.*/gm).join("\n");
+      const output = execFileSync("sh", ["-ec", script], { encoding: "utf8", stdio: "pipe" });
+      expect(output).toContain('"rule":"rollout-zero-availability"');
+      expect(output).toMatch(/^State: +approved$/m);
+    }
+    expect(await run.stop("SIGINT")).toBe(0);
+  }
+  expect(reports[0]).toMatch(/rollout-zero-availability Deployment shop\/cart in example-prod-eu, example-prod-us, example-staging\n.*\n {2}Fix: set/);
+  for (const rule of ["pdb-blocks-eviction", "hpa-missing-requests", "hpa-target-missing", "service-selects-nothing", "image-tag-floating"]) {
+    expect(reports[0]).toContain(rule);
+  }
+  expect(reports[1]).toBe(reports[0]);
+});
+
+test("a context that does not exist ends it with the forwarder's reason", async () => {
+  const folder = folderWith({ kubeconfig: "apiVersion: v1\nkind: Config\nclusters: []\ncontexts: []\nusers: []\n" });
+  const run = start(`${folder}/data`, ["--context", "arn:aws:eks/absent"], { KUBECONFIG: `${folder}/kubeconfig` });
+  expect(await run.exited).toBe(2);
+  expect(run.output()).toMatch(/context.*arn:aws:eks\/absent.*the forwarder has stopped/s);
+});
