@@ -22,7 +22,7 @@ interface Running {
 }
 
 function featuresOf({ cluster }: Running) {
-  return { status: cluster.status, remediations: cluster.remediations };
+  return { status: cluster.status, checks: cluster.checks, remediations: cluster.remediations };
 }
 
 interface RegistrationFeature {

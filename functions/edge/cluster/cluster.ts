@@ -5,6 +5,7 @@ import { sameJson } from "../../../shared/kubernetes/pointer.ts";
 import type { Action } from "../../../shared/protocol/actions.ts";
 import type { Batch, LeaseRequest, Receipt } from "../../../shared/protocol/wire.ts";
 import type { Database } from "../database.ts";
+import { Checks } from "./checks.ts";
 import { Coverage } from "./coverage.ts";
 import { Evaluation } from "./evaluation.ts";
 import { type ClusterFeature, type ClusterStores, FEATURE_DEPENDENTS } from "./feature.ts";
@@ -29,6 +30,7 @@ export class Cluster {
   readonly stores: ClusterStores;
   readonly evaluation: Evaluation;
   readonly status: Status;
+  readonly checks: Checks;
   readonly remediations: Remediations;
   readonly #features: readonly ClusterFeature[];
 
@@ -49,6 +51,7 @@ export class Cluster {
     this.remediations = new Remediations(this.stores);
     this.#features = [this.remediations];
     this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset);
+    this.checks = new Checks(this.stores, this.evaluation);
     this.status = new Status(this.stores, this.evaluation);
     database.transaction(() => {
       this.stores.objects.reindexIfNeeded();

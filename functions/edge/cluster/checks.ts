@@ -1,0 +1,37 @@
+import { readManifests, wholly } from "../../../shared/manifests/read.ts";
+import { type CheckOptions, type CheckReport, check, rulesetOf } from "../../../shared/operations/check.ts";
+import { Problem } from "../problem.ts";
+import type { Evaluation } from "./evaluation.ts";
+import type { ClusterStores } from "./feature.ts";
+
+export interface OverLiveOptions extends Pick<CheckOptions, "partial" | "namespace" | "release"> {
+  /** Rule ids with commas between them, in place of the rules in force in this cluster. */
+  only?: string;
+  /** The name of the text in locations. */
+  file: string;
+}
+
+/** Ad-hoc checks of manifests laid over the cluster's stored state. Nothing is stored. */
+export class Checks {
+  readonly #stores: ClusterStores;
+  readonly #evaluation: Evaluation;
+
+  constructor(stores: ClusterStores, evaluation: Evaluation) {
+    this.#stores = stores;
+    this.#evaluation = evaluation;
+  }
+
+  overLive(text: string, { only, file, release, ...options }: OverLiveOptions): CheckReport {
+    if (this.#evaluation.firstSync === "listing") {
+      throw new Problem(409, "The cluster's forwarder has not finished its first sync, so its state is not known.");
+    }
+    const setting = this.#evaluation.setting(this.#stores.now());
+    return check(wholly(readManifests(text, file)), {
+      ...options,
+      now: setting.now,
+      release: release ?? setting.release,
+      ruleset: only === undefined ? this.#evaluation.ruleset() : rulesetOf(only),
+      live: this.#stores.snapshot(),
+    });
+  }
+}
