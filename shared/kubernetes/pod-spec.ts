@@ -1,4 +1,4 @@
-import { type IntOrPercent, itemsOf, type ObjectMeta, type Quantity } from "./object.ts";
+import { type IntOrPercent, isMap, type ObjectMeta, type Quantity } from "./object.ts";
 import type { LabelSelector } from "./selectors.ts";
 
 export interface Resources {
@@ -141,9 +141,13 @@ const CONTAINER_FIELDS = ["containers", "initContainers", "ephemeralContainers"]
 export function containersOf(spec: PodSpec | undefined): PlacedContainer[] {
   const placed: PlacedContainer[] = [];
   for (const field of CONTAINER_FIELDS) {
-    for (const container of itemsOf(spec?.[field])) {
+    const list = spec?.[field];
+    if (!Array.isArray(list)) continue;
+    for (let i = 0; i < list.length; i++) {
+      const container = list[i];
+      if (!isMap(container)) continue;
       const running = field === "containers" || (field === "initContainers" && container.restartPolicy === "Always");
-      placed.push({ container, path: `/${field}/${spec?.[field]?.indexOf(container)}`, running });
+      placed.push({ container, path: `/${field}/${i}`, running });
     }
   }
   return placed;

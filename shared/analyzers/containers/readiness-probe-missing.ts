@@ -1,5 +1,5 @@
 import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
-import { SERVICE } from "../../kubernetes/types.ts";
+import { SERVICE, STACK, STACK_SET } from "../../kubernetes/types.ts";
 import { defineFact } from "../../snapshot/entry.ts";
 import { serviceSelection } from "../../snapshot/relations/selectors.ts";
 import { aContainer, aDeployment, aDeploymentRunning, aService } from "../example-objects.ts";
@@ -42,13 +42,15 @@ export const readinessProbeMissing = definePodRule({
   check({ spec, containers, path }, view, workload) {
     if (containers.some(({ container, running }) => running && container.readinessProbe != null)) return undefined;
     if (isBatch(workload) || itemsOf(spec.readinessGates).length > 0) return undefined;
-    const service = view.follow(serviceSelection.selectors, workload).find(waitsForReadiness);
+    // Each stack is given a Service of its own, which its manifest does not show.
+    const generated = workload.type === STACK || workload.type === STACK_SET;
+    const service = view.follow(serviceSelection.selectors, workload).find(waitsForReadiness)?.name;
     const main = containers.find(({ container, running }) => running && container.ports?.length) ?? containers[0];
-    if (!service || !main) return undefined;
+    if (!main || !(service || generated)) return undefined;
     return {
       path: `${path}${main.path}/readinessProbe`,
-      message: `Service ${service.name} sends traffic to these pods as soon as container "${main.container.name}" starts, because no container has a readiness probe.`,
-      details: { service: service.name, container: String(main.container.name) },
+      message: `${service ? `Service ${service}` : "The stack's Service"} sends traffic to these pods as soon as container "${main.container.name}" starts, because no container has a readiness probe.`,
+      details: { service: service ?? null, container: String(main.container.name) },
     };
   },
 });

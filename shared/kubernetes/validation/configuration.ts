@@ -1,4 +1,4 @@
-import { dataKey, labelKey, pathSegment, portNumber, quantity } from "./formats.ts";
+import { dataKey, isSubdomain, labelKey, pathSegment, portNumber, quantity, signedQuantity } from "./formats.ts";
 import { labelSelector } from "./metadata.ts";
 import {
   type Constraint,
@@ -9,6 +9,7 @@ import {
   type Fields,
   fault,
   flag,
+  format,
   integer,
   list,
   orEmpty,
@@ -50,12 +51,14 @@ export const SERVICE_ACCOUNT_FIELDS: Fields = {
   automountServiceAccountToken: flag,
 };
 
-const amounts = dictionary(labelKey, quantity);
+export const quotaSpec = struct({ hard: dictionary(labelKey, quantity), scopes: texts });
 
-export const quotaSpec = struct({ hard: amounts, scopes: texts });
-export const limitRangeSpec = struct({
-  limits: list(struct({ "type!": text, ...each("min max default defaultRequest maxLimitRequestRatio", amounts) })),
-});
+const limitType = format("Container, Pod or PersistentVolumeClaim", (type) =>
+  /^(Container|Pod|PersistentVolumeClaim)$|\//.test(type),
+);
+const limitAmounts = each("min max default defaultRequest maxLimitRequestRatio", dictionary(labelKey, signedQuantity));
+
+export const limitRangeSpec = struct({ limits: list(struct({ "type!": limitType, ...limitAmounts }), unique("type")) });
 
 export const policyRules = list(
   struct<Record<string, string[] | undefined>>(
@@ -73,9 +76,11 @@ const RBAC_GROUP = "rbac.authorization.k8s.io";
 
 export function bindingFields(scope: "namespace" | "cluster"): Fields {
   const roles = scope === "cluster" ? choice("ClusterRole") : choice("Role", "ClusterRole");
-  const subject = struct<{ kind: string; apiGroup?: string; namespace?: string }>(
+  const subject = struct<{ kind: string; name: string; apiGroup?: string; namespace?: string }>(
     { "kind!": choice("ServiceAccount", "User", "Group"), ...each("name! namespace apiGroup", text) },
-    ({ kind, apiGroup, namespace }) => {
+    ({ kind, name, apiGroup, namespace }) => {
+      if (kind === "ServiceAccount" && !isSubdomain(name))
+        return fault("/name", "must be the name of a ServiceAccount");
       const group = kind === "ServiceAccount" ? "" : RBAC_GROUP;
       if (apiGroup && apiGroup !== group) return fault("/apiGroup", `must be ${group || "empty"} for a ${kind}`);
       return scope === "cluster" && kind === "ServiceAccount" && !namespace
@@ -91,12 +96,14 @@ export function bindingFields(scope: "namespace" | "cluster"): Fields {
 
 export const webhooks = list(
   struct({
-    "name!": text,
+    "name!": format("a domain of at least three parts", (name) => isSubdomain(name) && name.split(".").length > 2),
     "clientConfig!": struct(
       { url: text, service: struct({ ...each("name! namespace! path", text), port: portNumber }) },
       exactlyOne("url", "service"),
     ),
-    "admissionReviewVersions!": texts,
+    "admissionReviewVersions!": list<string>(text, (versions) =>
+      versions.includes("v1") || versions.includes("v1beta1") ? undefined : fault("", "must include v1 or v1beta1"),
+    ),
     "sideEffects!": choice("None", "NoneOnDryRun"),
     failurePolicy: choice("Fail", "Ignore"),
     timeoutSeconds: integer(1, 30),

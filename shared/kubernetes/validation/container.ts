@@ -1,7 +1,20 @@
 import { ownValue } from "../object.ts";
-import type { Container, Probe, Resources, SecurityContext } from "../pod-spec.ts";
+import type { Container, Resources, SecurityContext } from "../pod-spec.ts";
 import { pointerSegment } from "../pointer.ts";
-import * as formats from "./formats.ts";
+import {
+  amountOf,
+  dataKey,
+  dnsLabel,
+  isQualifiedName,
+  isSubdomain,
+  port,
+  portName,
+  portNumber,
+  protocol,
+  quantity,
+  relativePath,
+  subdomain,
+} from "./formats.ts";
 import {
   anyMap,
   atMostOne,
@@ -25,11 +38,8 @@ import {
   unique,
 } from "./schema.ts";
 
-const { amountOf, dataKey, dnsLabel, port, portName, portNumber, protocol, quantity, relativePath, subdomain } =
-  formats;
-
 const resourceName = format("cpu, memory, ephemeral-storage, hugepages-SIZE or a name with a domain", (name) =>
-  name.includes("/") ? formats.isQualifiedName(name) : /^(cpu$|memory$|ephemeral-storage$|hugepages-)/.test(name),
+  name.includes("/") ? isQualifiedName(name) : /^(cpu$|memory$|ephemeral-storage$|hugepages-)/.test(name),
 );
 
 /** The API server rounds amounts up to a thousandth before it compares them. */
@@ -74,10 +84,7 @@ const PROBE_FIELDS: Fields = {
   terminationGracePeriodSeconds: integer(1, INT64),
 };
 const oneProbeAction = exactlyOne("exec", "httpGet", "tcpSocket", "grpc");
-const restartingProbe = struct<Probe & Record<string, unknown>>(
-  { ...PROBE_FIELDS, successThreshold: integer(0, 1) },
-  oneProbeAction,
-);
+const restartingProbe = struct({ ...PROBE_FIELDS, successThreshold: integer(0, 1) }, oneProbeAction);
 const readinessProbe = struct(
   { ...PROBE_FIELDS, terminationGracePeriodSeconds: () => fault("", "cannot be set on a readiness probe") },
   oneProbeAction,
@@ -88,17 +95,20 @@ const variableName = format("a valid variable name", (name, release) =>
 );
 const FIELD_PATH =
   /^(metadata\.(name|namespace|uid|(labels|annotations)\['.+'\])|spec\.(nodeName|host|serviceAccountName)|status\.(host|pod)IPs?)$/;
+const exposedResource = format("a request or limit, such as limits.cpu", (name) =>
+  /^(limits|requests)\.(cpu$|memory$|ephemeral-storage$|hugepages-)/.test(name),
+);
 const keyReference = struct({ "name!": subdomain, "key!": dataKey, optional: flag });
 const valueFrom = struct(
   {
     fieldRef: struct({ "fieldPath!": format("a field that a variable can take", (path) => FIELD_PATH.test(path)) }),
-    resourceFieldRef: struct({ "resource!": text, containerName: text, divisor: quantity }),
+    resourceFieldRef: struct({ "resource!": exposedResource, containerName: text, divisor: quantity }),
     ...each("configMapKeyRef secretKeyRef", keyReference),
   },
   exactlyOne("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"),
 );
 // Here the API server checks the name as a prefix, which may end in '-'.
-const sourceName = format("the name of an object", (name) => formats.isSubdomain(name.replace(/.-$/, "a")));
+const sourceName = format("the name of an object", (name) => isSubdomain(name.replace(/.-$/, "a")));
 const envFrom = struct(
   { prefix: orEmpty(variableName), ...each("configMapRef secretRef", struct({ "name!": sourceName, optional: flag })) },
   exactlyOne("configMapRef", "secretRef"),

@@ -66,9 +66,22 @@ export function amountOf(value: Quantity | null | undefined): number | undefined
   return parseQuantity(value ?? 0) ?? (NO_DIGITS.test(String(value)) ? 0 : undefined);
 }
 
-export const quantity: Schema = (value) => {
+export const signedQuantity: Schema = (value) => {
   if (value !== null && typeof value !== "string" && typeof value !== "number") return wrongType("a quantity", value);
-  const amount = amountOf(value);
-  if (amount === undefined) return fault("", `must be a quantity such as 250m or 512Mi, not ${quoted(String(value))}`);
-  return amount < 0 ? fault("", `must not be negative, as ${value} is`) : undefined;
+  if (amountOf(value) !== undefined) return undefined;
+  return fault("", `must be a quantity such as 250m or 512Mi, not ${quoted(String(value))}`);
 };
+
+export const quantity: Schema = (value, release) =>
+  signedQuantity(value, release) ??
+  (String(value).startsWith("-") && amountOf(value as Quantity) !== 0 ? fault("", "must not be negative") : undefined);
+
+export const positiveQuantity: Schema = (value, release) =>
+  quantity(value, release) ?? (amountOf(value as Quantity) === 0 ? fault("", "must be above zero") : undefined);
+
+const IP = String.raw`(\d{1,3}(\.\d{1,3}){3}|[\da-fA-F]*:[\da-fA-F:.]*)`;
+const ADDRESS = new RegExp(`^${IP}$`);
+const ADDRESS_RANGE = new RegExp(String.raw`^${IP}/\d{1,3}$`);
+
+export const ipAddress = format("an IP address", (text) => ADDRESS.test(text));
+export const cidr = format("an address range such as 10.0.0.0/8", (text) => ADDRESS_RANGE.test(text));

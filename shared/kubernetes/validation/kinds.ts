@@ -101,7 +101,8 @@ function schemaOf(type: string, kind: Kind, apiVersion: string): Schema {
   const id = versioned ? `${type} ${apiVersion}` : type;
   let schema = schemas.get(id);
   if (!schema) {
-    const meta = metadata(kind.name ?? subdomain, !types.isClusterScoped(type));
+    // The API server makes up a name for a LimitRange that has none.
+    const meta = metadata(kind.name ?? subdomain, !types.isClusterScoped(type), type === types.LIMIT_RANGE);
     const constraints = kind.constraint ? [kind.constraint] : [];
     schema = struct({ metadata: meta, ...kind.fields, ...versioned }, ...constraints);
     schemas.set(id, schema);

@@ -37,9 +37,9 @@ const TEMPLATE_FIELDS: Fields = {
 export const templateMetadata = struct(TEMPLATE_FIELDS, annotationsFit);
 
 /** The metadata of an object whose kind takes these names. */
-export function metadata(name: Schema, namespaced: boolean): Schema {
+export function metadata(name: Schema, namespaced: boolean, nameOptional: boolean): Schema {
   const named: Constraint<ObjectMeta> = (meta, release) => {
-    if (!meta.name) return meta.generateName ? undefined : fault("/name", "is required");
+    if (!meta.name) return meta.generateName || nameOptional ? undefined : fault("/name", "is required");
     const faults = name(meta.name, release);
     return faults && gather(undefined, "name", faults);
   };

@@ -1,4 +1,4 @@
-import { dnsLabel, isSubdomain, port, portName, portNumber, protocol, subdomain } from "./formats.ts";
+import { cidr, dnsLabel, ipAddress, isSubdomain, port, portName, portNumber, protocol, subdomain } from "./formats.ts";
 import { labelSelector, labels } from "./metadata.ts";
 import {
   anyMap,
@@ -14,6 +14,7 @@ import {
   list,
   numberOrText,
   orEmpty,
+  type Schema,
   struct,
   text,
   texts,
@@ -21,7 +22,7 @@ import {
 } from "./schema.ts";
 
 /** Kubernetes 1.36 lets a Service's name begin with a digit. */
-export const serviceName: typeof dnsLabel = (name, release) =>
+export const serviceName: Schema = (name, release) =>
   dnsLabel(name, release) ??
   (release < 36 && /^\d/.test(String(name)) ? fault("", "must begin with a letter") : undefined);
 
@@ -83,8 +84,9 @@ export const serviceSpec = struct(
     type: orEmpty(choice("ClusterIP", "NodePort", "LoadBalancer", "ExternalName")),
     ports: servicePorts,
     selector: labels,
-    clusterIP: orEmpty(format("None or an IP address", (ip) => /^(None|[\d.]+|[\da-fA-F.]*:[\da-fA-F:.]*)$/.test(ip))),
-    ...each("externalName loadBalancerIP loadBalancerClass", text),
+    clusterIP: (ip, release) => (ip === "" || ip === "None" ? undefined : ipAddress(ip, release)),
+    externalName: orEmpty(format("a DNS name", (name) => isSubdomain(name.replace(/\.$/, "")))),
+    ...each("loadBalancerIP loadBalancerClass", text),
     ...each("clusterIPs externalIPs ipFamilies loadBalancerSourceRanges", texts),
     ...each("publishNotReadyAddresses allocateLoadBalancerNodePorts", flag),
     sessionAffinity: orEmpty(choice("None", "ClientIP")),
@@ -123,7 +125,6 @@ export const ingressSpec = struct<{ rules?: unknown[]; defaultBackend?: object }
     rules?.length || defaultBackend ? undefined : fault("", "must have rules or a defaultBackend"),
 );
 
-const cidr = format("an address range such as 10.0.0.0/8", (range) => /^[\da-fA-F:.]+\/\d{1,3}$/.test(range));
 const peers = list(
   struct<{ podSelector?: object; namespaceSelector?: object; ipBlock?: object }>(
     { ...each("podSelector namespaceSelector", labelSelector), ipBlock: struct({ "cidr!": cidr, except: list(cidr) }) },

@@ -1,7 +1,7 @@
 import { itemsOf } from "../object.ts";
 import { containersOf, type PlacedContainer, type PodSpec } from "../pod-spec.ts";
 import { container, initContainer, resources, SECURITY_FIELDS } from "./container.ts";
-import { dnsLabel, labelKey, subdomain } from "./formats.ts";
+import { dnsLabel, ipAddress, labelKey, subdomain } from "./formats.ts";
 import { PLACEMENT_FIELDS } from "./placement.ts";
 import {
   type Constraint,
@@ -13,6 +13,7 @@ import {
   fault,
   firstRepeat,
   flag,
+  format,
   INT64,
   integer,
   list,
@@ -25,6 +26,10 @@ import {
   unique,
 } from "./schema.ts";
 import { volume } from "./volumes.ts";
+
+const sysctlName = format("lower-case words joined by '.' or '/'", (name) =>
+  name.split(/[./]/).every((word) => /^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$/.test(word)),
+);
 
 const POD_FIELDS: Fields = {
   "containers!": list(container),
@@ -42,8 +47,12 @@ const POD_FIELDS: Fields = {
   terminationGracePeriodSeconds: integer(-INT64, INT64),
   activeDeadlineSeconds: integer(1),
   dnsPolicy: orEmpty(choice("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None")),
-  dnsConfig: struct({ ...each("nameservers searches", texts), options: list(struct(each("name! value", text))) }),
-  hostAliases: list(struct({ "ip!": text, hostnames: list(subdomain) })),
+  dnsConfig: struct({
+    nameservers: list(ipAddress),
+    searches: texts,
+    options: list(struct(each("name! value", text))),
+  }),
+  hostAliases: list(struct({ "ip!": ipAddress, hostnames: list(subdomain) })),
   imagePullSecrets: list(struct({ name: text })),
   readinessGates: list(struct({ "conditionType!": labelKey })),
   os: struct({ "name!": choice("linux", "windows") }),
@@ -52,7 +61,7 @@ const POD_FIELDS: Fields = {
     fsGroup: count,
     supplementalGroups: list(count),
     fsGroupChangePolicy: choice("Always", "OnRootMismatch"),
-    sysctls: list(struct(each("name! value", text)), unique("name")),
+    sysctls: list(struct({ "name!": sysctlName, value: text }), unique("name")),
   }),
 };
 

@@ -1,4 +1,4 @@
-import { amountOf, countOrShare, pathSegment, quantity } from "./formats.ts";
+import { countOrShare, pathSegment, positiveQuantity } from "./formats.ts";
 import { labelSelector } from "./metadata.ts";
 import {
   atMostOne,
@@ -32,16 +32,22 @@ function inOrder(low: string, high: string, defaultHigh: number): Constraint<Rec
   };
 }
 
-const objectReference = struct({ ...each("kind! name!", pathSegment), apiVersion: text });
-const positive: Schema = (value, release) =>
-  quantity(value, release) ?? (amountOf(value as string) === 0 ? fault("", "must be above zero") : undefined);
+const REFERENCE_FIELDS: Fields = { ...each("kind! name!", pathSegment), apiVersion: text };
+const objectReference = struct(REFERENCE_FIELDS);
+const scaleTargetRef = struct<{ apiVersion?: string; kind: string }>(
+  REFERENCE_FIELDS,
+  ({ apiVersion, kind }, release) =>
+    release >= 34 && kind !== "ReplicationController" && !/^[^/]+\/[^/]*$/.test(apiVersion ?? "")
+      ? fault("/apiVersion", "must name the target's API group, as apps/v1 does")
+      : undefined,
+);
 
 /** A metric's target, which must set one of `amounts`. */
 function target(amounts: string[], ...constraints: Constraint<Record<string, unknown>>[]): Schema {
   const fields = {
     "type!": choice("Utilization", "Value", "AverageValue"),
     averageUtilization: integer(1),
-    ...each("value averageValue", positive),
+    ...each("value averageValue", positiveQuantity),
   };
   const hasAmount: Constraint<Record<string, unknown>> = (written) =>
     amounts.some((field) => written[field] != null) ? undefined : fault("", `must set ${amounts.join(" or ")}`);
@@ -82,14 +88,23 @@ const scalingRules = struct({
   ),
 });
 
-// A minimum of zero depends on a feature gate, which a manifest does not show.
-const HPA_FIELDS: Fields = { "scaleTargetRef!": objectReference, minReplicas: count, "maxReplicas!": integer(1) };
+const HPA_FIELDS: Fields = { "scaleTargetRef!": scaleTargetRef, minReplicas: count, "maxReplicas!": integer(1) };
 const hpaRange = inOrder("minReplicas", "maxReplicas", 1);
 
+/** Whether zero is allowed at all depends on a feature gate, which a manifest does not show. */
+const canWakeFromZero: Constraint<{ minReplicas?: number; metrics?: { type: string }[] }> = ({
+  minReplicas,
+  metrics,
+}) =>
+  minReplicas === 0 && !metrics?.some(({ type }) => type === "Object" || type === "External")
+    ? fault("/minReplicas", "can be 0 only with an Object or External metric")
+    : undefined;
+
 export const hpaV1Spec = struct({ ...HPA_FIELDS, targetCPUUtilizationPercentage: integer(1) }, hpaRange);
-export const hpaV2Spec = struct(
+export const hpaV2Spec = struct<{ minReplicas?: number }>(
   { ...HPA_FIELDS, metrics: list(metric), behavior: struct(each("scaleUp scaleDown", scalingRules)) },
   hpaRange,
+  canWakeFromZero,
 );
 
 const COUNTS_AGREE: Constraint<Record<string, unknown>>[] = [

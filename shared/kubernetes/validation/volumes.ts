@@ -1,5 +1,5 @@
 import { DIRECT_VOLUME_SOURCES, MANAGED_VOLUME_SOURCES } from "../pod-spec.ts";
-import { amountOf, dnsLabel, quantity, relativePath } from "./formats.ts";
+import { dnsLabel, positiveQuantity, quantity, relativePath, subdomain } from "./formats.ts";
 import { labelSelector, templateMetadata } from "./metadata.ts";
 import {
   anyMap,
@@ -25,12 +25,10 @@ const accessModes = list<string>(
       ? fault("", "cannot combine ReadWriteOncePod with other modes")
       : undefined,
 );
-const storage = struct<{ storage: string }>({ "storage!": quantity }, (amounts) =>
-  amountOf(amounts.storage) === 0 ? fault("/storage", "must be above zero") : undefined,
-);
+const storage = struct({ "storage!": positiveQuantity });
 const STORAGE_FIELDS: Fields = {
   "accessModes!": accessModes,
-  storageClassName: text,
+  storageClassName: orEmpty(subdomain),
   volumeMode: choice("Filesystem", "Block"),
 };
 

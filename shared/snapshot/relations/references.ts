@@ -3,8 +3,7 @@ import { type NamedObject, referencesOf } from "../../kubernetes/references.ts";
 import * as types from "../../kubernetes/types.ts";
 import { STATEFUL_WORKLOADS, WORKLOADS } from "../../kubernetes/workloads.ts";
 import { defineFact, type Entry, type Subject } from "../entry.ts";
-import { type Graph, merge } from "../graph.ts";
-import { link, reference } from "../links.ts";
+import { commonTerm, reference } from "../links.ts";
 import { type Index, NOTHING } from "../snapshot.ts";
 
 const { CLAIM, CONFIG_MAP, INGRESS, INGRESS_CLASS, PRIORITY_CLASS, SECRET, SERVICE_ACCOUNT, keyOf } = types;
@@ -93,18 +92,5 @@ export const products = defineFact(PRODUCERS, (producer: Producer, entry): reado
   return templates.map(({ metadata }) => keyOf(CLAIM, namespace, `${metadata?.name}-${name}-#`));
 });
 
-const productIndex: Index = { id: "produces", types: PRODUCERS, terms: products };
-
-function filedUnder(index: Index, terms: (from: Entry) => readonly string[]) {
-  const find = ({ snapshot }: Graph, from: Entry): readonly Entry[] =>
-    merge(terms(from).map((term) => snapshot.lookup(index, term, Number.POSITIVE_INFINITY) ?? NOTHING));
-  return { find };
-}
-
 /** From a workload or Ingress to whatever produces an object that it needs. */
-export const producers = link(
-  { sources: REFERRERS, targets: PRODUCERS },
-  filedUnder(productIndex, neededTerms),
-  filedUnder(needed.indexes[0] as Index, products),
-  [productIndex, ...needed.indexes],
-);
+export const producers = commonTerm(needed.indexes[0] as Index, { id: "produces", types: PRODUCERS, terms: products });
