@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { fixSchema, objectRefSchema, patchSchema } from "./findings.ts";
+import { planFields } from "./plans.ts";
 
 /** The object that an action was worked out for, as the service last saw it. */
 export const targetSchema = objectRefSchema.extend({ uid: z.string().optional(), hash: z.string() });
@@ -7,6 +8,10 @@ export type Target = z.infer<typeof targetSchema>;
 
 /** An id names one attempt: the forwarder carries each id out at most once, and repeats its outcome if asked again. */
 const attempt = { id: z.string().max(200), target: targetSchema };
+
+/** A generator's writes for the target, which owns what they touch. */
+const planActionSchema = z.object({ ...attempt, type: z.literal("plan"), ...planFields });
+export type PlanAction = z.infer<typeof planActionSchema>;
 
 export const actionSchema = z.discriminatedUnion("type", [
   z.object({ ...attempt, type: z.literal("patch"), patch: patchSchema }),

@@ -71,7 +71,7 @@ export const command = defineCommand({
       const namespace = values.namespace || kube.defaultNamespace;
       const stacks = await weightsAfter(kube, { apiVersion: ZALANDO_V1, kind: "StackSet", namespace, name }, shift);
       if (format === "json") printJson({ stacks });
-      else process.stdout.write(table(stacks, COLUMNS));
+      else process.stdout.write(`${table(stacks, COLUMNS)}\n`);
     } finally {
       await kube.close();
     }

@@ -1,6 +1,7 @@
 import type { Dependent } from "../../../shared/engine/affected.ts";
 import type { Occasion } from "../../../shared/engine/changes.ts";
 import type { Transition } from "../../../shared/engine/standing.ts";
+import { GENERATORS } from "../../../shared/generators/index.ts";
 import type { Action, Outcome } from "../../../shared/protocol/actions.ts";
 import type { Subject } from "../../../shared/snapshot/entry.ts";
 import type { Graph } from "../../../shared/snapshot/graph.ts";
@@ -59,4 +60,4 @@ export interface ClusterFeature {
 }
 
 /** The paths that features follow. Their indexes are kept, and changes on them lead to a `visit`. */
-export const FEATURE_DEPENDENTS: readonly Dependent[] = [];
+export const FEATURE_DEPENDENTS: readonly Dependent[] = GENERATORS;

@@ -1,0 +1,126 @@
+import { compare } from "../../../../shared/engine/applier.ts";
+import { fingerprint } from "../../../../shared/engine/fingerprint.ts";
+import type { Census, Generator } from "../../../../shared/generators/generator.ts";
+import { GENERATORS } from "../../../../shared/generators/index.ts";
+import { describeSelector } from "../../../../shared/kubernetes/selectors.ts";
+import type { Action, Outcome, PlanAction } from "../../../../shared/protocol/actions.ts";
+import { MAX_STEPS, type PlanCensus } from "../../../../shared/protocol/plans.ts";
+import type { Subject } from "../../../../shared/snapshot/entry.ts";
+import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
+import { targetOf } from "../remediations.ts";
+import type { StoredEntry } from "../sql-snapshot.ts";
+import { IDLE, IN_FLIGHT, type PlanState, PlanStore, WAITING } from "./plan-store.ts";
+
+const PLANS_AT_ONCE = 16;
+const FIRST_RETRY_MS = 1000;
+const LAST_RETRY_MS = 300_000;
+
+function generatorOf({ type }: Subject): Generator | undefined {
+  return GENERATORS.find(({ subjects }) => subjects.includes(type));
+}
+
+function planCensus({ type, selector, owned, members }: Census): PlanCensus {
+  const hashes = (members as readonly StoredEntry[]).map(({ name, hash }): [string, string] => [name, hash]);
+  return { type, labelSelector: describeSelector(selector), owned, members: hashes };
+}
+
+/** The same for two plans that write the same objects from the same inputs. Their times may differ. */
+function signatureOf({ target, censuses, steps }: Omit<PlanAction, "id" | "type">): string {
+  const writes = steps.map((step) => ({ ...step, literal: undefined, writtenAt: undefined }));
+  return fingerprint(JSON.stringify([target, censuses, writes]));
+}
+
+/** Runs the generators on a cluster's owners, with at most one plan under way for each. */
+export class LiveGenerators implements ClusterFeature {
+  readonly #stores: ClusterStores;
+  readonly #plans: PlanStore;
+
+  constructor(stores: ClusterStores) {
+    this.#stores = stores;
+    this.#plans = new PlanStore(stores.database);
+  }
+
+  visit(owner: StoredEntry, { graph, now }: Visit): number | undefined {
+    const generator = generatorOf(owner);
+    if (!generator) return undefined;
+    const { key } = owner;
+    const state = this.#plans.find(key);
+    // Its outcome brings the next visit.
+    if (state?.stage === IN_FLIGHT) return undefined;
+    const allowed = this.#stores.lease.session?.forwarder.allow.includes(generator.grant);
+    if (!allowed || !generator.needs.every((type) => graph.snapshot.isComplete(type, owner.namespace))) {
+      if (state) this.#plans.remove(key);
+      return undefined;
+    }
+
+    const { clusterDomains = [] } = this.#stores.registration.current();
+    const pass = generator.pass(owner, graph, { now, clusterDomains, live: true });
+    const { steps, settled, settledOnceApplied } = compare(pass.intents, state?.settled ?? [], now);
+    if (steps.length === 0) {
+      if (settled.length > 0) this.#plans.save({ key, stage: IDLE, settled });
+      else if (state) this.#plans.remove(key);
+      return pass.recheckAt;
+    }
+
+    // Steps need only earlier ones, so an overlong plan can be cut, and the next pass makes the rest.
+    const plan = { target: targetOf(owner), censuses: pass.censuses.map(planCensus), steps: steps.slice(0, MAX_STEPS) };
+    const signature = signatureOf(plan);
+    const last = state?.last?.signature === signature ? state.last : { signature, attempts: 0, retryAt: 0 };
+    if (now < last.retryAt) {
+      this.#plans.save({ key, stage: IDLE, settled, last });
+      return Math.min(last.retryAt, pass.recheckAt ?? last.retryAt);
+    }
+    const action: PlanAction = { id: `plan/${crypto.randomUUID()}`, type: "plan", ...plan };
+    const whole = steps.length <= MAX_STEPS;
+    this.#plans.save({ key, stage: WAITING, action, settled, last, ...(whole && { settledOnceApplied }) });
+    return pass.recheckAt;
+  }
+
+  deleted(before: Subject): void {
+    if (generatorOf(before)) this.#plans.remove(before.key);
+  }
+
+  hasNews(): boolean {
+    return this.#plans.pending(PLANS_AT_ONCE).some(({ stage }) => stage === WAITING);
+  }
+
+  actions(): Action[] {
+    return this.#stores.database.transaction(() => {
+      this.#retryForNewForwarder();
+      return this.#plans.pending(PLANS_AT_ONCE).flatMap(({ key, stage }) => {
+        const state = this.#plans.find(key) as PlanState;
+        if (stage === WAITING) this.#plans.save({ ...state, stage: IN_FLIGHT });
+        return (state.action as unknown as Action) ?? [];
+      });
+    });
+  }
+
+  /**
+   * Whatever the result, the same plan now has to wait. If it was applied or stale, the events that make it obsolete
+   * are on their way; if it failed or was refused, each repeat waits twice as long.
+   */
+  outcome({ id, result }: Outcome, now: number): void {
+    if (!id.startsWith("plan/")) return;
+    const pending = this.#plans.pending(PLANS_AT_ONCE).values();
+    const state = pending.map(({ key }) => this.#plans.find(key)).find((found) => found?.action?.id === id);
+    if (!state) return;
+    const { key, last, settledOnceApplied } = state;
+    const delay = Math.min(FIRST_RETRY_MS * 2 ** (last?.attempts ?? 0), LAST_RETRY_MS);
+    this.#plans.save({
+      key,
+      stage: IDLE,
+      settled: (result === "applied" && settledOnceApplied) || state.settled,
+      last: last && { ...last, attempts: last.attempts + 1, retryAt: now + delay },
+    });
+    this.#stores.queue.mark([[key, { silent: true }]]);
+  }
+
+  /** A forwarder is often restarted with the permission or the option for want of which its plans failed. */
+  #retryForNewForwarder(): void {
+    const { database, lease, queue } = this.#stores;
+    const instance = lease.session?.forwarder.instance;
+    if (database.get("plans-forwarder") === instance) return;
+    database.set("plans-forwarder", instance);
+    queue.mark(this.#plans.forgetAttempts().map((key) => [key, { silent: true }]));
+  }
+}

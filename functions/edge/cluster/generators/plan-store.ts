@@ -1,0 +1,62 @@
+import type { PlanAction } from "../../../../shared/protocol/actions.ts";
+import type { Database } from "../../database.ts";
+
+export const PLANS_MIGRATION = `
+  CREATE TABLE plans (key TEXT PRIMARY KEY, stage INTEGER NOT NULL, body TEXT NOT NULL) WITHOUT ROWID;
+  CREATE INDEX plans_pending ON plans (stage) WHERE stage > 0;
+`;
+
+export const IDLE = 0;
+export const WAITING = 1;
+export const IN_FLIGHT = 2;
+
+/** What is kept for one owner. One whose objects are all as desired has no row. */
+export interface PlanState {
+  key: string;
+  stage: typeof IDLE | typeof WAITING | typeof IN_FLIGHT;
+  action?: PlanAction;
+  /** See `compare`. */
+  settled: string[];
+  settledOnceApplied?: string[];
+  /** The latest plan, how often in a row it was made, and when it may be made again. */
+  last?: { signature: string; attempts: number; retryAt: number };
+}
+
+export class PlanStore {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  find(key: string): PlanState | undefined {
+    const row = this.#database.first<{ body: string }>("SELECT body FROM plans WHERE key = ?", key);
+    return row && JSON.parse(row.body);
+  }
+
+  /** The first `limit` of those with a plan, starting with the ones in flight. */
+  pending(limit: number): { key: string; stage: number }[] {
+    return this.#database.all("SELECT key, stage FROM plans WHERE stage > 0 ORDER BY stage DESC LIMIT ?", limit);
+  }
+
+  save(state: PlanState): void {
+    this.#database.run(
+      `INSERT INTO plans VALUES (?, ?, ?)
+       ON CONFLICT DO UPDATE SET stage = excluded.stage, body = excluded.body WHERE body != excluded.body`,
+      state.key,
+      state.stage,
+      JSON.stringify(state),
+    );
+  }
+
+  remove(key: string): void {
+    this.#database.run("DELETE FROM plans WHERE key = ?", key);
+  }
+
+  /** Ends every wait for another attempt, and gives the keys of the owners that were waiting. */
+  forgetAttempts(): string[] {
+    const query =
+      "UPDATE plans SET body = json_remove(body, '$.last') WHERE body -> '$.last' IS NOT NULL RETURNING key";
+    return this.#database.run<{ key: string }>(query).map(({ key }) => key);
+  }
+}

@@ -1,0 +1,46 @@
+import * as z from "zod";
+import {
+  COMPLETED,
+  type HistoryRecord,
+  type KruiseRollout,
+  openRecord,
+  ROLLOUT_ID,
+  ROLLOUT_NAME,
+  recordSpec,
+  releaseOf,
+  WORKLOAD_TYPES,
+} from "../../../shared/generators/rollout-history/release.ts";
+import type { KubeObject } from "../../../shared/kubernetes/object.ts";
+import { labelValue } from "../../../shared/kubernetes/selectors.ts";
+import { ROLLOUT_HISTORY, typeOf } from "../../../shared/kubernetes/types.ts";
+import { demand, type Guard, literalOf, matching } from "./guard.ts";
+import type { LiveObjects } from "./live-objects.ts";
+
+const pod = z.object({ name: z.string(), ip: z.string().optional(), nodeName: z.string().optional() });
+const statusSchema = z.object({
+  phase: z.literal(COMPLETED),
+  canarySteps: z.array(z.object({ canaryStepIndex: z.int(), pods: z.array(pod).optional() })).optional(),
+});
+
+/** What `--allow rollout-history` permits for one Rollout: to open the record of its present release, and complete it. */
+export function historyGuard(owner: KubeObject, objects: LiveObjects): Guard {
+  const rollout = owner as KruiseRollout;
+  const { id, exhibits } = releaseOf(rollout);
+  demand(id !== "", "the Rollout has no release");
+
+  return async (step) => {
+    const { name } = step.target;
+    demand(typeOf(step.target) === ROLLOUT_HISTORY, "only a RolloutHistory may be written");
+    if (step.op === "create") return { step, value: matching(step, openRecord(rollout, id, name.slice(-6))) };
+    demand(step.op === "set" && step.part !== "/spec/traffic", "a record is only created and completed");
+    const live = (await objects.get(ROLLOUT_HISTORY, name)) as HistoryRecord;
+    const { labels } = live.metadata;
+    const ofRelease = labelValue(labels, ROLLOUT_NAME) === owner.metadata.name && labelValue(labels, ROLLOUT_ID) === id;
+    demand(ofRelease && live.status?.phase !== COMPLETED, "it is not the open record of the present release");
+    if (step.part === "/status") return { step, live, value: literalOf(step, statusSchema) };
+    // Anyone who may write a Rollout may name a Secret as its workload.
+    demand(WORKLOAD_TYPES.includes(exhibits[0].type), "the Rollout names no workload");
+    const sources = await Promise.all(exhibits.map((exhibit) => objects.get(exhibit.type, exhibit.name)));
+    return { step, live, value: matching(step, recordSpec(rollout, sources)) };
+  };
+}

@@ -1,0 +1,42 @@
+import { isMap, itemsOf, type KubeObject } from "../../../shared/kubernetes/object.ts";
+import { pointerSegment, splitPointer, valueAt } from "../../../shared/kubernetes/pointer.ts";
+import { FIELD_MANAGER } from "../kube/client.ts";
+
+/** Ourselves, and the controller that adopted objects come from. */
+const OWN_MANAGERS = [FIELD_MANAGER, "stackset-controller"];
+
+/** What cannot change, what admission sets only on creation, and what `kubectl rollout pause` sets. */
+const KEPT_FIELDS: Record<string, readonly string[]> = {
+  Deployment: ["selector", "paused"],
+  Service: ["clusterIP", "clusterIPs"],
+  Ingress: ["ingressClassName"],
+};
+
+/** `desired` laid over the entries of the live map that someone else has set, such as a restart's annotation. */
+function withOthers(live: KubeObject, desired: KubeObject, pointer: string): Record<string, string> {
+  const fieldSet = splitPointer(pointer)
+    .map((key) => `/f:${key}`)
+    .join("");
+  const others = itemsOf(live.metadata.managedFields).filter(({ manager }) => !OWN_MANAGERS.includes(manager ?? ""));
+  const kept = Object.entries(valueAt(live, pointer) ?? {}).filter(([key]) =>
+    others.some(({ fieldsV1 }) => valueAt(fieldsV1, `${fieldSet}/f:${pointerSegment(key)}`)),
+  );
+  return { ...Object.fromEntries(kept), ...(valueAt(desired, pointer) as object) };
+}
+
+/** What to put in place of a live object. Its spec is replaced whole, so a field that is no longer wanted goes. */
+export function replacementFor(live: KubeObject, desired: KubeObject): KubeObject {
+  const spec = { ...(desired.spec as Record<string, unknown>) };
+  for (const field of KEPT_FIELDS[live.kind] ?? []) spec[field] = valueAt(live, `/spec/${field}`) ?? spec[field];
+  if (isMap(spec.template)) {
+    const annotations = withOthers(live, desired, "/spec/template/metadata/annotations");
+    spec.template = { ...spec.template, metadata: { ...(spec.template.metadata as object), annotations } };
+  }
+  const metadata = {
+    ...live.metadata,
+    labels: withOthers(live, desired, "/metadata/labels"),
+    annotations: withOthers(live, desired, "/metadata/annotations"),
+    ownerReferences: desired.metadata.ownerReferences,
+  };
+  return { ...desired, metadata, spec };
+}

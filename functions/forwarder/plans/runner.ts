@@ -1,0 +1,118 @@
+import { InputError, messageOf } from "../../../shared/errors.ts";
+import { checkScope } from "../../../shared/forwarding/guard.ts";
+import { CRD_MARK } from "../../../shared/generators/stackset/model.ts";
+import { describeRef, type KubeObject, ownValue } from "../../../shared/kubernetes/object.ts";
+import { KRUISE_ROLLOUT, POD, ROLLOUT_HISTORY, STACK, STACK_SET, typeOf } from "../../../shared/kubernetes/types.ts";
+import type { PlanAction } from "../../../shared/protocol/actions.ts";
+import type { Step } from "../../../shared/protocol/plans.ts";
+import type { Grant } from "../../../shared/protocol/wire.ts";
+import type { ActionContext, Result } from "../actions/context.ts";
+import { KubeError } from "../kube/errors.ts";
+import { demand, type Guard, Refusal, Staleness, type Vetted } from "./guard.ts";
+import { historyGuard } from "./history-guard.ts";
+import { LiveObjects } from "./live-objects.ts";
+import { stackSetGuard } from "./stackset-guard.ts";
+import { Writer } from "./writer.ts";
+
+interface OwnerKind {
+  grant: Grant;
+  /** The types whose lists its plans may rest on. */
+  counts: readonly string[];
+  guardFor(owner: KubeObject, objects: LiveObjects): Guard;
+}
+
+const STACKS: OwnerKind = { grant: "stacksets", counts: [STACK], guardFor: stackSetGuard };
+const OWNER_KINDS = new Map<string, OwnerKind>([
+  [STACK_SET, STACKS],
+  [STACK, STACKS],
+  [KRUISE_ROLLOUT, { grant: "rollout-history", counts: [ROLLOUT_HISTORY, POD], guardFor: historyGuard }],
+]);
+
+/** The API server has not said no, so the whole action is tried again. */
+const WORTH_RETRYING = [0, 429, 502, 503, 504];
+
+const CRD_NAMES = ["stacksets.zalando.org", "stacks.zalando.org"];
+const CRD_CHECK_LASTS_MS = 10_000;
+
+const describeStep = ({ op, target }: Step): string => `${op} ${describeRef(target)}`;
+
+async function vet(guard: Guard, step: Step): Promise<Vetted> {
+  try {
+    return await guard(step);
+  } catch (error) {
+    if (error instanceof Staleness || error instanceof KubeError) throw error;
+    const known = error instanceof Refusal || error instanceof InputError;
+    throw new Refusal(`${describeStep(step)}: ${known ? error.message : "its content is malformed"}`);
+  }
+}
+
+/** A step that the server rejects takes only those with it that need it. */
+async function writeAll(steps: readonly Vetted[], { kube, log }: ActionContext): Promise<Result> {
+  const writer = new Writer(kube);
+  const done = new Set<number>();
+  const rejections: string[] = [];
+  for (const [position, vetted] of steps.entries()) {
+    if (!vetted.step.needs.every((needed) => done.has(needed))) continue;
+    try {
+      await writer.write(vetted);
+      done.add(position);
+    } catch (error) {
+      if (!(error instanceof KubeError) || WORTH_RETRYING.includes(error.status)) throw error;
+      // The server and its webhooks quote what they reject, and that was copied so as never to reach the service.
+      const step = describeStep(vetted.step);
+      const reason = messageOf(error).replace(/(Invalid value):.*/s, "$1");
+      log("warn", "a step of a plan was rejected", { step, reason });
+      rejections.push(`${step}: status ${error.status}`);
+    }
+  }
+  return rejections.length > 0 ? { result: "failed", reason: rejections.join("; ") } : { result: "applied" };
+}
+
+/** Carries out generators' plans. Nothing is written until the inputs and every step have been checked. */
+export class PlanRunner {
+  #crdsOursUntil = 0;
+
+  async carryOut(plan: PlanAction, context: ActionContext): Promise<Result> {
+    try {
+      return await writeAll(await this.#vetted(plan, context), context);
+    } catch (error) {
+      if (error instanceof Refusal) return { result: "refused", reason: error.message };
+      if (error instanceof Staleness) return { result: "stale", reason: error.message };
+      throw error;
+    }
+  }
+
+  async #vetted({ target, censuses, steps }: PlanAction, context: ActionContext): Promise<Vetted[]> {
+    const type = typeOf(target);
+    const kind = OWNER_KINDS.get(type);
+    demand(kind, `a ${type} cannot own a plan`);
+    const outOfScope = checkScope(kind.grant, target.namespace, context);
+    if (outOfScope) throw new Refusal(outOfScope);
+    demand(
+      censuses.every((census) => kind.counts.includes(census.type)),
+      "the plan rests on a kind that is not its generator's",
+    );
+    if (kind === STACKS && !context.adoptCrds) await this.#demandOwnCrds(context);
+
+    const objects = new LiveObjects(context, target.namespace ?? "");
+    const owner = await objects.confirm(type, target.name, target.hash);
+    for (const census of censuses) await objects.confirmCensus(census, owner);
+    const guard = kind.guardFor(owner, objects);
+    const vetted: Vetted[] = [];
+    for (const step of steps) vetted.push(await vet(guard, step));
+    return vetted;
+  }
+
+  /** Two controllers must never share StackSets, and the one that installed other CRDs may still be running. */
+  async #demandOwnCrds({ kube }: ActionContext): Promise<void> {
+    if (Date.now() < this.#crdsOursUntil) return;
+    for (const name of CRD_NAMES) {
+      const crd = await kube.get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name });
+      demand(
+        ownValue(crd?.metadata.labels, CRD_MARK.key) === CRD_MARK.value,
+        `the CRD ${name} is not Fencepost's; if no other StackSet controller runs here, pass --adopt-crds`,
+      );
+    }
+    this.#crdsOursUntil = Date.now() + CRD_CHECK_LASTS_MS;
+  }
+}

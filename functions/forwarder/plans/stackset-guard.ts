@@ -1,0 +1,154 @@
+import * as z from "zod";
+import { weightPrefix } from "../../../shared/generators/stackset/metrics.ts";
+import {
+  hasOtherController,
+  type Stack,
+  type StackSet,
+  standInFor,
+} from "../../../shared/generators/stackset/model.ts";
+import { newStack } from "../../../shared/generators/stackset/new-stack.ts";
+import { belongsTo, CHILD_TYPES, type ChildType, soleOwnerOf } from "../../../shared/generators/stackset/ownership.ts";
+import { BACKEND_WEIGHTS, type Share, sharedRouting } from "../../../shared/generators/stackset/routing.ts";
+import { stackSchema, stackSetSchema } from "../../../shared/generators/stackset/schema.ts";
+import { CHILD_MAKERS, type Choices } from "../../../shared/generators/stackset/stack-children.ts";
+import { itemsOf, type KubeObject } from "../../../shared/kubernetes/object.ts";
+import {
+  DEPLOYMENT,
+  HPA,
+  INGRESS,
+  ROUTE_GROUP,
+  SERVICE,
+  STACK,
+  STACK_SET,
+  typeOf,
+} from "../../../shared/kubernetes/types.ts";
+import type { Step } from "../../../shared/protocol/plans.ts";
+import { demand, type Guard, literalOf, matching, Staleness, type Vetted } from "./guard.ts";
+import type { LiveObjects } from "./live-objects.ts";
+
+const DELETABLE: readonly string[] = [STACK, HPA, INGRESS, ROUTE_GROUP];
+
+const count = z.int32().min(0);
+const weight = z.int().min(0).max(100);
+
+/** The fields of a child through which the service makes its choices. All else must follow from the live sources. */
+const chosenSchema = z.object({
+  metadata: z.object({
+    annotations: z.record(z.string(), z.string()).default({}),
+    ownerReferences: z.tuple([z.object({ kind: z.string() })]),
+  }),
+  spec: z.object({
+    replicas: count.default(0),
+    minReplicas: count.default(0),
+    hosts: z.array(z.string()).default([]),
+    rules: z.array(z.object({ host: z.string() })).default([]),
+    backends: z.array(z.object({ name: z.string() })).default([]),
+    defaultBackends: z.array(z.object({ backendName: z.string(), weight })).default([]),
+  }),
+});
+type Chosen = z.infer<typeof chosenSchema>;
+
+function choicesIn({ metadata, spec }: Chosen, stack: string): Choices {
+  const hosts = [...spec.hosts, ...spec.rules.map(({ host }) => host)];
+  return {
+    replicas: spec.replicas,
+    prescaledTo: spec.minReplicas,
+    weight: weight.catch(0).parse(Number(metadata.annotations[`${weightPrefix(stack)}weight`])),
+    clusterDomains: hosts.map((host) => host.slice(stack.length + 1)),
+  };
+}
+
+function sharesIn({ metadata, spec }: Chosen, type: string): Share[] {
+  if (type === INGRESS) {
+    const stated = z.record(z.string(), weight).parse(JSON.parse(metadata.annotations[BACKEND_WEIGHTS] ?? "{}"));
+    return Object.entries(stated).map(([name, actual]) => ({ name, actual }));
+  }
+  const weights = new Map(spec.defaultBackends.map((backend) => [backend.backendName, backend.weight]));
+  return spec.backends.map(({ name }) => ({ name, actual: weights.get(name) ?? 0 }));
+}
+
+/**
+ * What `--allow stacksets` permits for one StackSet, or for one Stack that has none. The service chooses replica
+ * counts, weights, statuses, which Stacks go, and the domain (within the StackSet's hosts) of a Stack's own host.
+ */
+export function stackSetGuard(owner: KubeObject, objects: LiveObjects): Guard {
+  const lone = typeOf(owner) === STACK;
+  const stackSet = lone ? standInFor(owner as Stack) : (owner as StackSet);
+  demand(!hasOtherController(stackSet), "the StackSet belongs to another controller");
+  demand(!lone || itemsOf(owner.metadata.ownerReferences).length === 0, "the Stack has an owner");
+  /** The Stack that this plan creates, which has no uid yet. */
+  let created: KubeObject | undefined;
+
+  async function ownStack(name: string): Promise<KubeObject> {
+    if (created?.metadata.name === name) return created;
+    const stack = await objects.find(STACK, name);
+    demand(
+      stack && (lone ? name === owner.metadata.name : belongsTo(stack, owner)),
+      `${name} is not one of its Stacks`,
+    );
+    return stack;
+  }
+
+  async function isInFamily(object: KubeObject): Promise<boolean> {
+    if (belongsTo(object, owner)) return true;
+    const stated = soleOwnerOf(object);
+    const viaDeployment = stated?.kind === "Deployment" && [SERVICE, HPA].includes(typeOf(object));
+    if (!stated || !(viaDeployment || (stated.kind === "Stack" && typeOf(object) !== STACK))) return false;
+    const parent = await objects.find(viaDeployment ? DEPLOYMENT : STACK, stated.name);
+    return parent !== undefined && belongsTo(object, parent) && isInFamily(parent);
+  }
+
+  async function existing({ target, uid }: Step & { uid: string }): Promise<KubeObject> {
+    const live = await objects.get(typeOf(target), target.name);
+    if (live.metadata.uid !== uid) throw new Staleness(`${target.kind} ${target.name} was replaced`);
+    demand(await isInFamily(live), "it belongs to something else");
+    return live;
+  }
+
+  async function child(step: Step & { op: "create" | "update" }, type: ChildType): Promise<KubeObject> {
+    const { name } = step.target;
+    const chosen = chosenSchema.parse(step.literal);
+    if (chosen.metadata.ownerReferences[0].kind === "Stack") {
+      const stack = (await ownStack(name)) as Stack;
+      return matching(step, CHILD_MAKERS[type](stack, stackSet, choicesIn(chosen, name)));
+    }
+    demand(type === INGRESS || type === ROUTE_GROUP, "a StackSet has no such child");
+    const shares = sharesIn(chosen, type);
+    for (const share of shares) await ownStack(share.name);
+    return matching(step, sharedRouting(type === INGRESS ? "ingress" : "routegroup", stackSet, shares));
+  }
+
+  async function part(step: Step & { op: "set" }, type: string): Promise<Vetted> {
+    if (type === STACK && step.part === "/status") {
+      return { step, live: await ownStack(step.target.name), value: literalOf(step, stackSchema.shape.status) };
+    }
+    demand(type === STACK_SET && !lone && step.target.name === owner.metadata.name, "it is not the plan's StackSet");
+    demand(step.part !== "/spec", "of a StackSet only spec.traffic and status may be written");
+    if (step.part === "/spec/traffic") {
+      const traffic = literalOf(step, stackSetSchema.shape.spec.shape.traffic);
+      for (const { stackName } of traffic ?? []) await ownStack(stackName);
+      return { step, live: owner, value: traffic };
+    }
+    const status = literalOf(step, stackSetSchema.shape.status);
+    // With `externalIngress`, somebody routes to these Services.
+    for (const { serviceName } of status?.traffic ?? []) await ownStack(serviceName);
+    return { step, live: owner, value: status };
+  }
+
+  return async (step) => {
+    const type = typeOf(step.target);
+    if (step.op === "set") return part(step, type);
+    if (step.op === "delete") {
+      demand(DELETABLE.includes(type), "no object of that kind may be deleted");
+      return { step, live: await existing(step) };
+    }
+    if (type === STACK && step.op === "create" && !lone) {
+      created = matching(step, newStack(stackSet));
+      return { step, value: created };
+    }
+    const childType = CHILD_TYPES.find((known) => known === type);
+    demand(childType, "no object of that kind may be written");
+    const value = await child(step, childType);
+    return { step, value, live: step.op === "update" ? await existing(step) : undefined };
+  };
+}

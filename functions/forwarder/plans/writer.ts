@@ -1,0 +1,95 @@
+import { DESIRED_DIGEST } from "../../../shared/engine/applier-compare.ts";
+import { UPDATED_AT } from "../../../shared/generators/stackset/model.ts";
+import { describeRef, type KubeObject } from "../../../shared/kubernetes/object.ts";
+import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import type { Step } from "../../../shared/protocol/plans.ts";
+import { FIELD_MANAGER, type KubeClient, refOf } from "../kube/client.ts";
+import { pathOf } from "../kube/discovery.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { Staleness, type Vetted } from "./guard.ts";
+import { replacementFor } from "./replacement.ts";
+
+/** A Deployment's status changes often, which conflicts with an update without making it wrong. */
+const UPDATE_ATTEMPTS = 4;
+
+/** Writes the vetted steps of one plan. Nothing is forced: each write holds only for the version that it rests on. */
+export class Writer {
+  readonly #kube: KubeClient;
+  /** What this plan has written, as the server stored it. */
+  readonly #written = new Map<string, KubeObject>();
+
+  constructor(kube: KubeClient) {
+    this.#kube = kube;
+  }
+
+  async write({ step, live, value }: Vetted): Promise<void> {
+    try {
+      const written = await this.#send(step, live as KubeObject, value);
+      if (written) this.#written.set(describeRef(step.target), written);
+    } catch (error) {
+      if (step.op === "create" || !hasStatus(error, 404, 409)) throw error;
+      throw new Staleness(`${describeRef(step.target)} has changed`);
+    }
+  }
+
+  async #send(step: Step, live: KubeObject, value: unknown): Promise<KubeObject | undefined> {
+    if (step.op === "create") return this.#kube.create(this.#finished(step, value as KubeObject));
+    if (step.op === "update") return this.#update(step, live, this.#finished(step, value as KubeObject));
+    if (step.op === "delete") return void (await this.#kube.delete(refOf(live), { uid: step.uid }));
+    const { resourceVersion } = this.#stored(live.kind, step.target.name, live).metadata;
+    const patch = [
+      { op: "replace", path: "/metadata/resourceVersion", value: resourceVersion },
+      value === undefined ? { op: "remove", path: step.part } : { op: "add", path: step.part, value },
+    ];
+    return this.#kube.patch(refOf(live), patch, { subresource: step.part === "/status" ? "status" : undefined });
+  }
+
+  async #update(step: Step & { op: "update" }, vetted: KubeObject, desired: KubeObject): Promise<KubeObject> {
+    const { namespace, name } = refOf(desired);
+    const path = pathOf(await this.#kube.discovery.resourceFor(desired), namespace, name);
+    let live: KubeObject | undefined = vetted;
+    for (let attempt = 1; ; attempt++) {
+      const { uid, generation, ownerReferences } = live?.metadata ?? {};
+      // Another generation may hold a replica count that an autoscaler has chosen since.
+      if (
+        !live ||
+        !sameJson([uid, generation, ownerReferences], [step.uid, step.generation, vetted.metadata.ownerReferences])
+      ) {
+        throw new Staleness(`${describeRef(step.target)} has changed`);
+      }
+      try {
+        return await this.#kube.request("PUT", path, {
+          body: replacementFor(live, desired),
+          query: { fieldManager: FIELD_MANAGER },
+        });
+      } catch (error) {
+        if (!hasStatus(error, 409) || attempt === UPDATE_ATTEMPTS) throw error;
+        live = await this.#kube.get(refOf(vetted));
+      }
+    }
+  }
+
+  /** With the applier's marks, and with its owner's uid if that owner is new. */
+  #finished({ digest, writtenAt }: Step & { op: "create" | "update" }, object: KubeObject): KubeObject {
+    const { annotations, ownerReferences } = object.metadata;
+    const metadata = {
+      ...object.metadata,
+      annotations: {
+        ...annotations,
+        ...(digest && { [DESIRED_DIGEST]: digest }),
+        ...(writtenAt && { [UPDATED_AT]: writtenAt }),
+      },
+      ownerReferences: ownerReferences?.map((owner) => ({
+        ...owner,
+        uid: owner.uid ?? this.#stored(owner.kind, owner.name).metadata.uid,
+      })),
+    };
+    return { ...object, metadata };
+  }
+
+  #stored(kind: string, name: string, asRead?: KubeObject): KubeObject {
+    const stored = this.#written.get(describeRef({ kind, name })) ?? asRead;
+    if (!stored?.metadata.uid) throw new Staleness(`${kind} ${name} was not created`);
+    return stored;
+  }
+}

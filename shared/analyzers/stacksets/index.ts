@@ -1,0 +1,3 @@
+import { stackInvalid } from "./stack-invalid.ts";
+
+export const stackSetRules = [stackInvalid];

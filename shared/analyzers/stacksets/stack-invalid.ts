@@ -1,0 +1,114 @@
+import { defineRule, type Verdict, type View, type Violation } from "../../engine/rule.ts";
+import { InputError } from "../../errors.ts";
+import { build } from "../../generators/blueprint.ts";
+import {
+  hasOtherController,
+  SpecError,
+  type Stack,
+  type StackSet,
+  standInFor,
+} from "../../generators/stackset/model.ts";
+import { currentStackName, newStack, TEMPLATE_SPEC, versionOf } from "../../generators/stackset/new-stack.ts";
+import { belongsTo, namedOwner } from "../../generators/stackset/ownership.ts";
+import { backendPortOf, checkAdditionalBackends, sharedRouting } from "../../generators/stackset/routing.ts";
+import { CHILD_MAKERS } from "../../generators/stackset/stack-children.ts";
+import { statedWeights } from "../../generators/stackset/traffic.ts";
+import type { KubeObject } from "../../kubernetes/object.ts";
+import { STACK, STACK_SET } from "../../kubernetes/types.ts";
+import { defineFact, type Subject } from "../../snapshot/entry.ts";
+import { anObject, aTemplate } from "../example-objects.ts";
+
+/** What a Stack's children depend on, without the weights and the status, which change all the time. */
+const routingOf = defineFact([STACK_SET], ({ apiVersion, kind, metadata, spec }: StackSet): StackSet => {
+  const { name, uid, annotations } = metadata;
+  const { ingress, routegroup, externalIngress } = spec ?? {};
+  return { apiVersion, kind, metadata: { name, uid, annotations }, spec: { ingress, routegroup, externalIngress } };
+});
+
+/** The generator's own error, if `work` meets one. */
+function faultIn(work: () => void): Violation | undefined {
+  try {
+    work();
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { path: error instanceof SpecError ? error.path : "/spec", message: `${error.message}.` };
+  }
+}
+
+function childFault(stack: Stack, stackSet: StackSet): Violation | undefined {
+  const choices = { replicas: 1, prescaledTo: 0, weight: 0, clusterDomains: [] };
+  const fault = faultIn(() => {
+    for (const make of Object.values(CHILD_MAKERS)) make(stack, stackSet, choices);
+  });
+  // A clash with an additional backend is the StackSet's fault, and is reported there.
+  if (!fault || fault.path.endsWith("/additionalBackends")) return undefined;
+  return { ...fault, message: `Not all of ${stack.metadata.name}'s objects can be generated: ${fault.message}` };
+}
+
+function judgeStack(stack: Subject<Stack>, view: View): Verdict {
+  const named = view.follow(namedOwner, stack).filter(({ type }) => type === STACK_SET);
+  const stackSet = named.map(routingOf).find((owner) => belongsTo(stack.object, owner)) ?? standInFor(stack.object);
+  if (hasOtherController(stackSet) || faultIn(() => backendPortOf(stackSet))) return undefined;
+  return childFault(stack.object, stackSet);
+}
+
+function judgeStackSet(subject: Subject<StackSet>, view: View): Verdict {
+  const stackSet = subject.object;
+  if (hasOtherController(stackSet)) return undefined;
+  const stacks = view.follow(namedOwner.inverse, subject).filter(({ type }) => type === STACK);
+  const current = currentStackName(stackSet);
+  const exists = stacks.some(({ name }) => name === current);
+  const due = !exists && stackSet.status?.observedStackVersion !== versionOf(stackSet);
+  const fault = faultIn(() => {
+    if (backendPortOf(stackSet) === undefined) return;
+    for (const part of ["spec", "status"] as const) statedWeights(stackSet, part);
+    checkAdditionalBackends(stackSet, due ? [...stacks, { name: current }] : stacks);
+  });
+  if (fault) return { ...fault, message: `Its traffic cannot be routed: ${fault.message}` };
+  if (due) {
+    const inTemplate = childFault(build(newStack(stackSet)) as Stack, stackSet);
+    return inTemplate && { ...inTemplate, path: inTemplate.path.replace("/spec", TEMPLATE_SPEC) };
+  }
+  // Files seldom hold a StackSet's Stacks.
+  if (stacks.length > 0 || view.origin !== "cluster" || !view.isComplete(STACK, subject.namespace)) return undefined;
+  const unserved = faultIn(() => sharedRouting("ingress", stackSet, []));
+  return unserved && { ...unserved, absence: true };
+}
+
+function aStackSet(spec: object, template: object = {}): KubeObject {
+  const podTemplate = aTemplate();
+  const stackTemplate = { spec: { version: "v1", podTemplate, service: { ports: [{ port: 80 }] }, ...template } };
+  return anObject("zalando.org/v1", "StackSet", { spec: { stackTemplate, ...spec } });
+}
+
+export const stackInvalid = defineRule({
+  id: "stack-invalid",
+  severity: "high",
+  subjects: [STACK_SET, STACK],
+  includesOwned: true,
+  follows: [namedOwner, namedOwner.inverse],
+  summary: "A StackSet or Stack has a fault that stops some of its objects from being generated.",
+  why: "The Stack never becomes ready, so a traffic switch to it is held for good, and later changes do not reach it.",
+  remedy: "Correct the field. A template reaches only new Stacks, so edit the Stack or release a new version.",
+  examples() {
+    const autoscaler = { maxReplicas: 5, metrics: [{ type: "CPU", averageUtilization: 70 }] };
+    return {
+      bad: [
+        {
+          title: "no Service port is the backend port",
+          objects: [aStackSet({ externalIngress: { backendPort: 8080 } })],
+        },
+        { title: "the floor is above the maximum", objects: [aStackSet({}, { replicas: 6, autoscaler })] },
+      ],
+      good: [
+        { title: "the backend port is a Service port", objects: [aStackSet({ externalIngress: { backendPort: 80 } })] },
+        { title: "the floor is at the maximum", objects: [aStackSet({}, { replicas: 5, autoscaler })] },
+      ],
+    };
+  },
+  check: (subject, view) =>
+    subject.type === STACK
+      ? judgeStack(subject as Subject<Stack>, view)
+      : judgeStackSet(subject as Subject<StackSet>, view),
+});
