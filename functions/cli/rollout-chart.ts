@@ -7,7 +7,7 @@ import { columns } from "./command.ts";
 import { type Paint, safeText } from "./terminal.ts";
 
 const HEIGHT = 10;
-const [OLD, READY, STARTING] = ["█", "▓", "░"];
+const [OLD, READY, STARTING] = ["█", "▒", "·"];
 
 function heading({ object, replicas, scaler, strategy }: Simulation, paint: Paint): string {
   const bound = scaler ? `, the ${scaler.bound} of ${scaler.object.kind} ${scaler.object.name}` : "";

@@ -1,11 +1,11 @@
-import { defineRule, onAbsence } from "../../engine/rule.ts";
+import { defineRule } from "../../engine/rule.ts";
 import type { Budget } from "../../kubernetes/disruption-budget.ts";
 import { isMap } from "../../kubernetes/object.ts";
 import { describeSelector } from "../../kubernetes/selectors.ts";
 import { BUDGET } from "../../kubernetes/types.ts";
-import { WORKLOADS } from "../../kubernetes/workloads.ts";
 import { budgetSelection } from "../../snapshot/relations/selectors.ts";
 import { aBudget, aDeployment } from "../example-objects.ts";
+import { ifSelectsNothing, selectsNothingPaths } from "../selects-nothing.ts";
 
 const path = "/spec/selector";
 
@@ -13,7 +13,7 @@ export const pdbSelectsNothing = defineRule<Budget>({
   id: "pdb-selects-nothing",
   severity: "medium",
   subjects: [BUDGET],
-  follows: [budgetSelection.workloads, budgetSelection.pods],
+  follows: selectsNothingPaths(budgetSelection),
   summary: "A PodDisruptionBudget matches no pod.",
   why: "The pods that it was meant for have no protection, while the budget suggests that they have.",
   remedy: "Give it the selector of the workload that it should protect, or delete it.",
@@ -35,13 +35,13 @@ export const pdbSelectsNothing = defineRule<Budget>({
       if (spec?.selector == null) return { path, message: "It has no selector, so it covers no pod." };
       return isMap(spec.selector) ? { path, message: `In ${apiVersion}, an empty selector covers no pod.` } : undefined;
     }
-    if (view.follow(budgetSelection.workloads, budget).length > 0) return undefined;
-    if (view.follow(budgetSelection.pods, budget).length > 0) return undefined;
-    const described = describeSelector(selector);
-    return onAbsence(view, WORKLOADS, budget.namespace, {
-      path,
-      message: `Namespace ${budget.namespace} has no workload or pod${described && ` that matches ${described}`}.`,
-      details: { selector: described },
+    return ifSelectsNothing(budgetSelection, budget, view, () => {
+      const described = describeSelector(selector);
+      return {
+        path,
+        message: `Namespace ${budget.namespace} has no workload or pod${described && ` that matches ${described}`}.`,
+        details: { selector: described },
+      };
     });
   },
 });
