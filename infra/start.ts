@@ -46,7 +46,12 @@ async function untilReady(api: ApiClient, id: string, since: string): Promise<vo
 
 async function playExample(api: ApiClient, name: string, labels: Labels): Promise<void> {
   const id = `example-${name}`;
-  const cluster = new ExampleCluster(api.server, id, await register(api, id, labels), ["shop", name].flatMap(examplesIn));
+  const cluster = new ExampleCluster(
+    api.server,
+    id,
+    await register(api, id, labels),
+    ["shop", name].flatMap(examplesIn),
+  );
   await cluster.connect();
   void cluster.keepPolling();
   await untilReady(api, id, "");
@@ -55,7 +60,9 @@ async function playExample(api: ApiClient, name: string, labels: Labels): Promis
 /** A context's name, such as an ARN, need not be fit for a cluster's id. */
 function clusterIdOf(context: string): string {
   const id = (context.match(/[A-Za-z0-9]+/g) ?? ["cluster"]).join("-");
-  return id === context && id.length <= 63 ? id : `${id.slice(-50).replace(/^-/, "")}-${fingerprint(context).slice(0, 6)}`;
+  return id === context && id.length <= 63
+    ? id
+    : `${id.slice(-50).replace(/^-/, "")}-${fingerprint(context).slice(0, 6)}`;
 }
 
 /** Settles once the cluster is synced. The forwarder gets no `--allow`, so it only reads. */

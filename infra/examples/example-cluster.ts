@@ -89,8 +89,17 @@ export class ExampleCluster {
   }
 
   async #post(events: WireEvent[], outcomes: Outcome[] = []): Promise<Action[]> {
-    const body = { protocol: PROTOCOL_VERSION, epoch: this.#epoch, sequence: ++this.#sequence, events, outcomes } as const;
-    const { rejected, actions } = await this.#api.call("POST /v1/clusters/{id}/events", { params: { id: this.#id }, body });
+    const body = {
+      protocol: PROTOCOL_VERSION,
+      epoch: this.#epoch,
+      sequence: ++this.#sequence,
+      events,
+      outcomes,
+    } as const;
+    const { rejected, actions } = await this.#api.call("POST /v1/clusters/{id}/events", {
+      params: { id: this.#id },
+      body,
+    });
     if (rejected.length > 0) throw new Error(`the service rejected an example: ${JSON.stringify(rejected)}`);
     return actions;
   }

@@ -30,7 +30,9 @@ export async function tour(api: ApiClient, { url, adminTokenFile }: SelfHosted):
   const causes = Map.groupBy(findings, ({ severity, rule, object }) => `${severity} ${rule} ${describeRef(object)}`);
   const { clusters } = await api.call("GET /v1/clusters");
   const { remediations } = await api.call("GET /v1/remediations", { query: { state: "proposed" } });
-  const approvable = remediations.find(({ cluster }) => clusters.find(({ id }) => id === cluster)?.status.allow.includes("remediate"));
+  const approvable = remediations.find(({ cluster }) =>
+    clusters.find(({ id }) => id === cluster)?.status.allow.includes("remediate"),
+  );
   const token = adminTokenFile ? `$(cat ${quoted(adminTokenFile)})` : "$FENCEPOST_ADMIN_TOKEN";
   const commands = [
     `export FENCEPOST_SERVER=${url} FENCEPOST_TOKEN=${token}`,

@@ -1,11 +1,20 @@
 import { execFileSync } from "node:child_process";
 import { expect, onTestFinished, test } from "vitest";
+import { startControlPlane } from "../support/control-plane.ts";
+import { aShop } from "../support/example-cluster.ts";
 import { folderWith } from "../support/in-process.ts";
 import { startProcess } from "../support/processes.ts";
+import { hasControlPlane } from "../support/tools.ts";
 
 function start(dataDir, args = [], env = {}) {
-  const options = { env: { FENCEPOST_ADMIN_TOKEN: "", FENCEPOST_EVENT_BUS: "", FENCEPOST_SLACK_WEBHOOK_URL: "", ...env } };
-  const run = startProcess(process.execPath, ["infra/start.ts", "--port", "0", "--data-dir", dataDir, ...args], options);
+  const options = {
+    env: { FENCEPOST_ADMIN_TOKEN: "", FENCEPOST_EVENT_BUS: "", FENCEPOST_SLACK_WEBHOOK_URL: "", ...env },
+  };
+  const run = startProcess(
+    process.execPath,
+    ["infra/start.ts", "--port", "0", "--data-dir", dataDir, ...args],
+    options,
+  );
   onTestFinished(() => run.stop());
   return run;
 }
@@ -26,11 +35,30 @@ test("prints the examples' findings with fixes and commands that work, and the s
     }
     expect(await run.stop("SIGINT")).toBe(0);
   }
-  expect(reports[0]).toMatch(/rollout-zero-availability Deployment shop\/cart in example-prod-eu, example-prod-us, example-staging\n.*\n {2}Fix: set/);
-  for (const rule of ["pdb-blocks-eviction", "hpa-missing-requests", "hpa-target-missing", "service-selects-nothing", "image-tag-floating"]) {
+  expect(reports[0]).toMatch(
+    /rollout-zero-availability Deployment shop\/cart in example-prod-eu, example-prod-us, example-staging\n.*\n {2}Fix: set/,
+  );
+  for (const rule of [
+    "pdb-blocks-eviction",
+    "hpa-missing-requests",
+    "hpa-target-missing",
+    "service-selects-nothing",
+    "image-tag-floating",
+  ]) {
     expect(reports[0]).toContain(rule);
   }
   expect(reports[1]).toBe(reports[0]);
+});
+
+test.skipIf(!hasControlPlane)("watches a real cluster, and offers no approval there", async () => {
+  const plane = await startControlPlane({ controllers: false });
+  onTestFinished(() => plane.stop());
+  for (const object of aShop("real")) await plane.apply(object);
+  const run = start(folderWith({}), ["--context", plane.context], { KUBECONFIG: plane.kubeconfig });
+  await run.until(() => run.output().includes("Ctrl-C"));
+  expect(run.output()).toContain("rollout-zero-availability Deployment real/cart");
+  expect(run.output()).not.toMatch(/example-|remediations approve/);
+  expect(await run.stop("SIGTERM")).toBe(0);
 });
 
 test("a context that does not exist ends it with the forwarder's reason", async () => {

@@ -5,7 +5,7 @@ import { fleetOf } from "../fleet/client.ts";
 import { route } from "../http/route.ts";
 import { Problem } from "../problem.ts";
 
-/** The registry is asked first, because a call to a Cluster object creates it. */
+/** The registry is asked first, so that a mistyped id wakes no Cluster object. */
 async function registeredClusterOf(env: Env, remediation: string): Promise<string> {
   const cluster = clusterOfRemediation(remediation);
   if (!(await fleetOf(env).registry.find(cluster))) throw new Problem(404, `There is no remediation "${remediation}".`);

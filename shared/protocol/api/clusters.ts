@@ -5,7 +5,7 @@ import { clusterStatusSchema } from "../cluster-updates.ts";
 import { notEvaluatedSchema, timeSchema } from "../findings.ts";
 import { type Endpoints, nextCursor, pageQuery } from "./endpoint.ts";
 
-const clusterIdSchema = z.string().regex(/^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/, {
+export const clusterIdSchema = z.string().regex(/^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/, {
   error: 'is 1 to 63 letters, digits, "-", "_" or ".", and starts and ends with a letter or digit',
 });
 

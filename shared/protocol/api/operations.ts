@@ -1,14 +1,24 @@
 import * as z from "zod";
 import { SEVERITIES } from "../../engine/finding.ts";
 import { findingSchema, kubeObjectSchema, notEvaluatedSchema, objectRefSchema, severitySchema } from "../findings.ts";
+import { clusterIdSchema } from "./clusters.ts";
 import { type Endpoints, listOf, MAX_MANIFEST_BYTES } from "./endpoint.ts";
+import { simulateReportSchema } from "./simulations.ts";
 
 const onManifests = { access: "check", body: "text", maxBodyBytes: MAX_MANIFEST_BYTES } as const;
 
-const namespace = z.string().regex(/^[a-z\d]([-a-z\d]*[a-z\d])?$/, { error: "is a name of lower-case letters, digits and hyphens" }).optional().describe("The namespace of objects that name none");
+const namespace = z
+  .string()
+  .regex(/^[a-z\d]([-a-z\d]*[a-z\d])?$/, { error: "is a name of lower-case letters, digits and hyphens" })
+  .optional()
+  .describe("The namespace of objects that name none");
 
 const ruleFlags = {
-  file: z.string().regex(/^\P{C}{1,500}$/u).optional().describe("The name that locations and diffs give the body"),
+  file: z
+    .string()
+    .regex(/^\P{C}{1,500}$/u)
+    .optional()
+    .describe("The name that locations and diffs give the body"),
   only: z
     .union([z.string(), z.array(z.string())])
     .optional()
@@ -26,11 +36,13 @@ const ruleIds = z.array(z.string()).readonly();
 const checkReportSchema = z.object({
   findings: z.array(findingSchema),
   notEvaluated: z.array(notEvaluatedSchema),
+  errors: z.array(z.never()).describe("Always empty here, where a document that cannot be read is a 400"),
   summary: z.object({
     objects: z.int(),
     findings: z.record(z.enum(SEVERITIES), z.int()),
     ignored: z.int(),
     duplicates: z.int(),
+    skipped: z.int().describe("Always 0 here, where there are no files to pass over"),
     rulesNotRun: z.object({ live: ruleIds, change: ruleIds }),
   }),
 });
@@ -48,7 +60,7 @@ export const operationEndpoints = {
     description: "The answer is that of `fencepost check -o json`, with status 200 whatever it found.",
     query: z.strictObject({
       ...ruleFlags,
-      cluster: z.string().optional().describe("Lay the manifests over this cluster's live state. Needs `read`."),
+      cluster: clusterIdSchema.optional().describe("Lay the manifests over this cluster's live state. Needs `read`."),
       "fail-on": severitySchema
         .optional()
         .describe("Changes nothing here, as it decides only the command's exit status"),
@@ -64,6 +76,18 @@ export const operationEndpoints = {
       fixed: z.array(findingSchema),
       leftOut: z.array(findingSchema.extend({ reason: z.string() })),
     }),
+  },
+  "POST /v1/simulate": {
+    ...onManifests,
+    summary: "Give the worst-case course of each rollout",
+    query: z.strictObject({
+      namespace,
+      "statefulset-max-unavailable": z
+        .stringbool()
+        .optional()
+        .describe("The cluster has the feature gate MaxUnavailableStatefulSet"),
+    }),
+    response: simulateReportSchema,
   },
   "POST /v1/generate": {
     ...onManifests,

@@ -18,7 +18,10 @@ test("the built command takes its settings from the environment, and prints only
   const { status, stdout, stderr } = await service.cli(["cluster", "add", "us", "-l", "env=prod", "-l", "team=a=b"]);
   expect(status).toBe(0);
   expect(stderr).toContain(`fencepost forward --cluster us --server ${service.url}`);
-  const lease = await service.request("POST", "/v1/clusters/us/lease", { token: stdout.trim(), body: { protocol: 1, instance: "a" } });
+  const lease = await service.request("POST", "/v1/clusters/us/lease", {
+    token: stdout.trim(),
+    body: { protocol: 1, instance: "a" },
+  });
   expect(lease.status).toBe(200);
   expect((await json("cluster", "get", "us")).labels).toEqual({ env: "prod", team: "a=b" });
 });
@@ -45,7 +48,10 @@ test("a token is issued, listed and revoked", async () => {
   const { id, token, createdAt, expiresAt } = await json("token", "issue", "ci", "--scope", "read", "--expires", "2d");
   expect(Date.parse(expiresAt) - Date.parse(createdAt)).toBe(2 * 86_400_000);
   expect((await run("token")).stdout).toMatch(new RegExp(`^${id} +read +ci `, "m"));
-  expect(await run("token", "list", "--token", token)).toMatchObject({ code: 2, stderr: expect.stringContaining("admin scope") });
+  expect(await run("token", "list", "--token", token)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("admin scope"),
+  });
   expect((await run("token", "revoke", token)).stderr).toContain("that is a token");
   await run("token", "revoke", id);
   expect((await run("findings", "--token", token)).stderr).toContain("revoked");
@@ -54,7 +60,9 @@ test("a token is issued, listed and revoked", async () => {
 test("findings are listed as the API gives them, and shown with their fix", async () => {
   expect(await json("findings")).toEqual({ findings: await service.findings() });
   const filters = ["--rule", "rollout-zero-availability", "--severity", "high", "--cluster", "eu"];
-  expect((await run("findings", ...filters, "-n", "b")).stdout).toMatch(/^ID .*\n\w+ +high +eu +rollout-zero-availability +Deployment b\/cart .*\n$/);
+  expect((await run("findings", ...filters, "-n", "b")).stdout).toMatch(
+    /^ID .*\n\w+ +high +eu +rollout-zero-availability +Deployment b\/cart .*\n$/,
+  );
   const first = await json("findings", ...filters, "--limit", "1");
   expect(first).toMatchObject({ findings: { length: 1 }, cursor: expect.any(String) });
   expect((await run("findings", "get", first.findings[0].id)).stdout).toMatch(/^Fix: +set \/spec\/strategy/m);

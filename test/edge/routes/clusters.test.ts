@@ -50,7 +50,9 @@ test("findings from several clusters are listed, paged, counted and grouped, and
   const narrowed = await service.findings({ rule, cluster: "west", namespace: "b", severity: "high,low" });
   expect(narrowed).toMatchObject([{ cluster: "west", object: { namespace: "b", name: "cart" } }]);
   expect(await service.call("GET", `/v1/findings/${narrowed[0].id}`)).toEqual(narrowed[0]);
-  expect(await service.list("causes", { rule, limit: 2 })).toMatchObject(["a", "b", "c"].map((namespace) => ({ namespace, count: 2 })));
+  expect(await service.list("causes", { rule, limit: 2 })).toMatchObject(
+    ["a", "b", "c"].map((namespace) => ({ namespace, count: 2 })),
+  );
   const east = (await service.list("clusters", { limit: 1 })).find(({ id }) => id === "east");
   expect(east.status.phase).toBe("ready");
   expect(east.findings.high).toBe((await service.findings({ cluster: "east", severity: "high" })).length);
@@ -59,7 +61,9 @@ test("findings from several clusters are listed, paged, counted and grouped, and
 test("an approval is recorded under the token's name, resolves the finding, and can be undone", async () => {
   const cluster = await syncExample(service, "fixing", aShop("shop"));
   const { token } = await service.call("POST", "/v1/tokens", { name: "on-call", scope: "admin" });
-  const { id } = (await service.remediations({ cluster: "fixing", state: "proposed" })).find((proposed) => proposed.rule === rule);
+  const { id } = (await service.remediations({ cluster: "fixing", state: "proposed" })).find(
+    (proposed) => proposed.rule === rule,
+  );
   const reaches = (state) =>
     waitFor(async () => {
       await cluster.poll();
@@ -80,12 +84,20 @@ test("a removed cluster leaves nothing, and its id starts afresh", async () => {
   await syncExample(service, "gone", aShop("only-here"));
   const [finding] = await service.findings({ cluster: "gone", rule });
   expect(await statusOf("DELETE", "/v1/clusters/gone")).toBe(204);
-  for (const path of ["clusters/gone", "findings?cluster=gone", `findings/${finding.id}`, `remediations/${finding.remediation}`]) {
+  for (const path of [
+    "clusters/gone",
+    "findings?cluster=gone",
+    `findings/${finding.id}`,
+    `remediations/${finding.remediation}`,
+  ]) {
     expect(await statusOf("GET", `/v1/${path}`)).toBe(404);
   }
   expect(await service.list("causes", { namespace: "only-here" })).toEqual([]);
 
   await service.addCluster("gone");
-  expect(await service.call("GET", "/v1/clusters/gone")).toMatchObject({ status: { objects: 0 }, findings: { high: 0 } });
+  expect(await service.call("GET", "/v1/clusters/gone")).toMatchObject({
+    status: { objects: 0 },
+    findings: { high: 0 },
+  });
   expect(await service.remediations({ cluster: "gone" })).toEqual([]);
 });

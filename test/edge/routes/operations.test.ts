@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { readObjects } from "../../../shared/manifests/read.ts";
 import { API } from "../../../shared/protocol/api.ts";
+import { aShop, syncExample } from "../../support/example-cluster.ts";
 import { runCli, startService } from "../../support/service.ts";
 
 const FILE = "infra/examples/prod-eu.yaml";
@@ -32,13 +33,32 @@ afterAll(() => service.stop());
 const post = (path, body, headers) => service.request("POST", `/v1/${path}`, { body, token, headers });
 
 test.each([
+  ["simulate?namespace=shop", ["simulate", FILE], TEXT, "stalledAvailable"],
   [`check?file=${FILE}&fail-on=low`, ["check", FILE], TEXT, "pdb-blocks-eviction"],
-  [`check?file=${FILE}&partial&only=pdb-missing&only=hpa-missing-requests`, ["check", FILE, "--partial", "--only", "pdb-missing,hpa-missing-requests"], TEXT, "hpa-missing-requests"],
-  ["fix?file=infra/examples/shop.yaml", ["fix", "infra/examples/shop.yaml"], readFileSync("infra/examples/shop.yaml", "utf8"), "+++ b/infra"],
+  [
+    `check?file=${FILE}&partial&only=pdb-missing&only=hpa-missing-requests`,
+    ["check", FILE, "--partial", "--only", "pdb-missing,hpa-missing-requests"],
+    TEXT,
+    "hpa-missing-requests",
+  ],
+  [
+    "fix?file=infra/examples/shop.yaml",
+    ["fix", "infra/examples/shop.yaml"],
+    readFileSync("infra/examples/shop.yaml", "utf8"),
+    "+++ b/infra",
+  ],
   ["convert?to=autoscaling/v1", ["convert", "--to", "autoscaling/v1", FILE], TEXT, "targetCPUUtilizationPercentage"],
-  ["generate?cluster-domain=example.org&now=2026-01-01T00:00:00Z", ["generate", "-", "--cluster-domain=example.org", "--now=2026-01-01T00:00:00Z"], STACKSET, "web-v1"],
+  [
+    "generate?cluster-domain=example.org&now=2026-01-01T00:00:00Z",
+    ["generate", "-", "--cluster-domain=example.org", "--now=2026-01-01T00:00:00Z"],
+    STACKSET,
+    "web-v1",
+  ],
 ])("%s answers as the command does, in its declared form", async (path, args, body, mark) => {
-  const [answer, run] = await Promise.all([post(path, body), runCli([...args, "-o", "json"], { input: args.includes("-") ? body : undefined })]);
+  const [answer, run] = await Promise.all([
+    post(path, body),
+    runCli([...args, "-o", "json"], { input: args.includes("-") ? body : undefined }),
+  ]);
   expect(answer).toMatchObject({ status: 200, body: JSON.parse(run.stdout) });
   expect(JSON.stringify(answer.body)).toContain(mark);
   expect(API[`POST /v1/${path.split("?")[0]}`].response.parse(answer.body)).toEqual(answer.body);
@@ -53,13 +73,40 @@ test("the content type, a byte order mark and CRLF change nothing", async () => 
   expect((await post("check", `\ufeff${TEXT.replaceAll("\n", "\r\n")}`)).body).toEqual(body);
 });
 
+test("a check over a live cluster needs the read scope, and sees the cluster's objects", async () => {
+  const shop = aShop("shop");
+  await syncExample(
+    service,
+    "live",
+    shop.filter(({ kind }) => kind !== "Service"),
+  );
+  const cart = shop.find(({ kind }) => kind === "Service");
+  const path = "check?only=service-selects-nothing";
+  expect((await post(path, cart)).body.findings).toHaveLength(1);
+  expect((await post(`${path}&cluster=live`, cart)).status).toBe(403);
+  const reader = await service.call("POST", "/v1/tokens", { name: "reader", scope: "read" });
+  const over = (cluster) =>
+    service.request("POST", `/v1/${path}&cluster=${cluster}`, { body: cart, token: reader.token });
+  expect(await over("live")).toMatchObject({
+    status: 200,
+    body: { findings: [], notEvaluated: [], summary: { objects: 1 } },
+  });
+  expect((await over("absent")).status).toBe(404);
+});
+
 test("plan takes text, arrays and Lists", async () => {
   const objects = readObjects(TEXT, FILE);
-  const live = objects.map((object) => (object.kind === "Deployment" ? { ...object, spec: { ...object.spec, replicas: 7 } } : object));
+  const live = objects.map((object) =>
+    object.kind === "Deployment" ? { ...object, spec: { ...object.spec, replicas: 7 } } : object,
+  );
   const { body } = await post("plan", { manifests: TEXT, live });
   expect(body).toMatchObject({ kind: "List", items: { length: 3 }, prune: [] });
-  expect((await post("plan", { manifests: objects, live: { apiVersion: "v1", kind: "List", items: live } })).body).toEqual(body);
-  expect((await post("plan", { manifests: objects, live: [{ kind: "Pod" }] })).body.detail).toMatch(/^live.*apiVersion/);
+  expect(
+    (await post("plan", { manifests: objects, live: { apiVersion: "v1", kind: "List", items: live } })).body,
+  ).toEqual(body);
+  expect((await post("plan", { manifests: objects, live: [{ kind: "Pod" }] })).body.detail).toMatch(
+    /^live.*apiVersion/,
+  );
 });
 
 test.each([
