@@ -1,4 +1,5 @@
 import { InputError } from "../../shared/errors.ts";
+import { kindOfType } from "../../shared/kubernetes/types.ts";
 import { entryOf } from "../../shared/snapshot/entry.ts";
 import { completenessOfFiles, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
 import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
@@ -39,7 +40,9 @@ export async function liveSnapshot(choice: LiveChoice, namespaces?: string[]): P
     const { readCluster } = await import("../forwarder/read-cluster.ts");
     const { objects, isComplete, unavailable } = await readCluster(kube, namespaces);
     if (unavailable.size > 0)
-      warn(`rules that need these kinds are not evaluated: ${[...unavailable.keys()].join(", ")}`);
+      warn(
+        `rules that need these kinds are not evaluated: ${[...unavailable.keys()].map(kindOfType).sort().join(", ")}`,
+      );
     return new MemorySnapshot(
       objects.map((object) => entryOf(object)),
       isComplete,

@@ -161,6 +161,13 @@ describe.skipIf(!hasControlPlane)("fencepost deploy", () => {
     },
   );
 
+  test.skipIf(!hasKubectl)("takes over a kind that is updated only at a stated resourceVersion", async () => {
+    const budget = (spec) => anObject("policy/v1", "PodDisruptionBudget", "web", { spec });
+    kubectl("apply", "-f", fileOf([budget({ minAvailable: 1 })]));
+    await deploy([budget({ maxUnavailable: 1 })]);
+    expect((await get("PodDisruptionBudget", "web", "policy/v1")).spec).toEqual({ maxUnavailable: 1 });
+  });
+
   test("a field that another tool applies is overwritten only on request", async () => {
     const flags = (mode) => aConfigMap("flags", { mode }, { versioned: "false" });
     await plane.kube.apply(placed(flags("a")), { fieldManager: "argocd-controller" });

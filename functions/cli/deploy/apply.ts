@@ -1,17 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../../shared/errors.ts";
 import type { Condition, KubeObject, ManagedFieldsEntry, ObjectRef } from "../../../shared/kubernetes/object.ts";
-import { pointerSegment, valueAt } from "../../../shared/kubernetes/pointer.ts";
+import { pointerSegment, sameJson, valueAt } from "../../../shared/kubernetes/pointer.ts";
 import { conditionOf } from "../../../shared/kubernetes/rollout-status.ts";
 import { entryOf, refOf } from "../../../shared/snapshot/entry.ts";
 import type { KubeClient } from "../../forwarder/kube/client.ts";
 import { hasStatus } from "../../forwarder/kube/errors.ts";
-import { fieldsOf, isOurs, takenOver, union } from "./field-ownership.ts";
+import { FIELD_MANAGER, fieldsOf, isOurs, takenOver, union } from "./field-ownership.ts";
 import { overlay } from "./overlay.ts";
 
 const TAKEOVER_ATTEMPTS = 5;
 const DEFINITION_WAIT_MS = 30_000;
 const DEFINITION_POLL_MS = 100;
+
+const WRITE = { fieldManager: FIELD_MANAGER };
+export const DRY_RUN = { ...WRITE, dryRun: true };
 
 const refTo = (object: KubeObject): ObjectRef => refOf(entryOf(object));
 
@@ -28,6 +31,16 @@ function strategySwitch(object: KubeObject, live: KubeObject): { field: string; 
   return undefined;
 }
 
+function replacements(at: string, from: Record<string, unknown>, to: Record<string, unknown>): object[] {
+  return Object.keys({ ...from, ...to })
+    .filter((key) => !sameJson(from[key], to[key]))
+    .map((key) => ({
+      op: to[key] === undefined ? "remove" : "add",
+      path: `${at}/${pointerSegment(key)}`,
+      value: to[key],
+    }));
+}
+
 /** The result of an apply that has to be prepared for, worked out here and then defaulted and checked by the server. */
 function rehearse(
   kube: KubeClient,
@@ -41,20 +54,19 @@ function rehearse(
   const merged = structuredClone(overlay(object, live, ours, theirs)) as KubeObject;
   const switched = strategySwitch(object, live);
   if (switched) Object.assign(valueAt(merged, `/spec/${switched.field}`) as object, { rollingUpdate: undefined });
-  // A controller may write the status meanwhile, which is no conflict.
-  delete merged.metadata.resourceVersion;
-  const patch = Object.keys({ ...live, ...merged }).map((key) => {
-    const path = `/${pointerSegment(key)}`;
-    return merged[key] === undefined ? { op: "remove", path } : { op: "add", path, value: merged[key] };
-  });
-  return kube.patch(refTo(object), patch, { dryRun: true });
+  // Leaving `resourceVersion` out of the patch lets a controller write the status meanwhile.
+  const patch = [
+    ...replacements("", { ...live, metadata: null }, { ...merged, metadata: null }),
+    ...replacements("/metadata", { ...live.metadata }, { ...merged.metadata }),
+  ];
+  return kube.patch(refTo(object), patch, DRY_RUN);
 }
 
 /** What `applyObject` would store. */
 export function dryRunObject(kube: KubeClient, object: KubeObject, live: KubeObject | undefined): Promise<KubeObject> {
-  if (!object.metadata.name) return kube.create(object, { dryRun: true });
+  if (!object.metadata.name) return kube.create(object, DRY_RUN);
   const owners = live && (takenOver(live) ?? (strategySwitch(object, live) && live.metadata.managedFields));
-  return live && owners ? rehearse(kube, object, live, owners) : kube.apply(object, { dryRun: true, force: true });
+  return live && owners ? rehearse(kube, object, live, owners) : kube.apply(object, { ...DRY_RUN, force: true });
 }
 
 async function takeOver(kube: KubeClient, seen: KubeObject): Promise<void> {
@@ -78,15 +90,14 @@ export async function applyObject(
   object: KubeObject,
   live: KubeObject | undefined,
 ): Promise<KubeObject> {
-  if (!object.metadata.name) return kube.create(object);
+  if (!object.metadata.name) return kube.create(object, WRITE);
   if (live) await takeOver(kube, live);
   const switched = live && strategySwitch(object, live);
   if (switched) {
     const patch = { spec: { [switched.field]: { type: switched.type, rollingUpdate: null } } };
-    // Under a name of kubectl's, the next deploy takes this field over like any other.
-    await kube.patch(refTo(object), patch, { fieldManager: "kubectl-patch" });
+    await kube.patch(refTo(object), patch, WRITE);
   }
-  return kube.apply(object, { force: true });
+  return kube.apply(object, { ...WRITE, force: true });
 }
 
 export type Definition = KubeObject<

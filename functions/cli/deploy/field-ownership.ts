@@ -1,12 +1,14 @@
 import { type KubeObject, type ManagedFieldsEntry, ownValue } from "../../../shared/kubernetes/object.ts";
 import { sameJson } from "../../../shared/kubernetes/pointer.ts";
-import { FIELD_MANAGER } from "../../forwarder/kube/client.ts";
+
+/** Not the forwarder's name, so that a deploy can be told from a remediation and leaves generated objects alone. */
+export const FIELD_MANAGER = "fencepost-deploy";
 
 /** A tree from `managedFields`: `f:name` is a field, `k:{…}` a list item by its key, and `.` the node itself. */
 export type FieldSet = { [step: string]: FieldSet | undefined };
 
 /** These held a whole manifest, so what they set and the new manifest lacks has been dropped from it. */
-const EARLIER_APPLIERS = ["kubectl-client-side-apply", "kubectl-last-applied", "kubectl"];
+const EARLIER_APPLIERS = [FIELD_MANAGER, "kubectl-client-side-apply", "kubectl-last-applied", "kubectl"];
 const CREATORS = ["kubectl-create", "kubectl-replace"];
 /** Tools that manage objects without server-side apply. */
 const UPDATING_TOOLS = ["helm", "argocd-controller", "argocd-application-controller", "HashiCorp"];
@@ -46,9 +48,7 @@ export function rivalsOn(live: KubeObject | undefined): string[] {
  */
 export function takenOver(live: KubeObject): ManagedFieldsEntry[] | undefined {
   const entries = live.metadata.managedFields ?? [];
-  const inherited = entries.filter(
-    (entry) => isOurs(entry) || (!entry.subresource && EARLIER_APPLIERS.includes(entry.manager ?? "")),
-  );
+  const inherited = entries.filter((entry) => !entry.subresource && EARLIER_APPLIERS.includes(entry.manager ?? ""));
   // Paths mean something only within one API version.
   const first = inherited.find(isOurs) ?? inherited[0];
   if (!first) return undefined;
@@ -56,7 +56,7 @@ export function takenOver(live: KubeObject): ManagedFieldsEntry[] | undefined {
   const ours = inherited.filter(comparable).map(fieldsOf).reduce(union);
   const result = entries.flatMap((entry): ManagedFieldsEntry[] => {
     if (entry === first) return [{ ...entry, manager: FIELD_MANAGER, operation: "Apply", fieldsV1: ours }];
-    if (!comparable(entry) || entry.subresource || !isKubectl(entry)) return [entry];
+    if (!comparable(entry) || entry.subresource || !(isKubectl(entry) || inherited.includes(entry))) return [entry];
     const rest = difference(fieldsOf(entry), ours);
     // A creator also owns the server's defaults, which would keep half of a dropped probe. Unowned fields stay as they are.
     if (CREATORS.includes(entry.manager ?? "") && ours["f:spec"]) delete rest["f:spec"];

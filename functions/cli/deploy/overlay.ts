@@ -1,16 +1,19 @@
 import { isMap, ownValue } from "../../../shared/kubernetes/object.ts";
 import type { FieldSet } from "./field-ownership.ts";
 
-/** The step that names a list item. A manifest may leave out a key that has a default, such as a port's protocol. */
-function stepOf(item: unknown, steps: readonly string[]): string | undefined {
-  return steps.find((step) => {
-    const key = JSON.parse(step.slice(2));
-    if (step.startsWith("v:")) return key === item;
-    return (
-      isMap(item) &&
-      Object.keys(key).every((name) => (item[name] ?? (name === "protocol" ? "TCP" : null)) === key[name])
+/** Finds the step that names a list item, given the steps of its list. Undefined if the list is owned as a whole. */
+function stepFinder(fields: FieldSet): ((item: unknown) => string) | undefined {
+  const steps = Object.keys(fields).filter((step) => /^[kv]:/.test(step));
+  const [first] = steps;
+  if (first === undefined) return undefined;
+  const keyNames = first.startsWith("k:") ? Object.keys(JSON.parse(first.slice(2))) : undefined;
+  // A manifest may leave out the one built-in key that has a default.
+  const identify = (item: unknown): string =>
+    JSON.stringify(
+      keyNames && isMap(item) ? keyNames.map((name) => item[name] ?? (name === "protocol" ? "TCP" : null)) : item,
     );
-  });
+  const known = new Map(steps.map((step) => [identify(JSON.parse(step.slice(2))), step]));
+  return (item) => known.get(identify(item)) ?? `unowned ${identify(item)}`;
 }
 
 /**
@@ -26,11 +29,11 @@ export function overlay(
   if (desired == null && !ours) return live;
   if (desired == null && !theirs) return undefined;
   if (Array.isArray(live)) {
-    const steps = Object.keys({ ...ours, ...theirs }).filter((step) => /^[kv]:/.test(step));
-    if (steps.length === 0) return desired ?? live;
-    const items = new Map(live.map((item, index) => [stepOf(item, steps) ?? `unowned ${index}`, item]));
+    const stepOf = stepFinder({ ...ours, ...theirs });
+    if (!stepOf) return desired ?? live;
+    const items = new Map(live.map((item) => [stepOf(item), item]));
     const wanted = (Array.isArray(desired) ? desired : []).map((item) => {
-      const step = stepOf(item, steps) ?? "";
+      const step = stepOf(item);
       const merged = overlay(item, items.get(step), ours?.[step], theirs?.[step]);
       items.delete(step);
       return merged;

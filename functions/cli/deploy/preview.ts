@@ -7,7 +7,7 @@ import { refOf } from "../../../shared/snapshot/entry.ts";
 import type { KubeClient } from "../../forwarder/kube/client.ts";
 import { hasStatus } from "../../forwarder/kube/errors.ts";
 import { safeText } from "../terminal.ts";
-import { type Definition, dryRunObject } from "./apply.ts";
+import { type Definition, DRY_RUN, dryRunObject } from "./apply.ts";
 import { concurrently } from "./concurrently.ts";
 import { rivalsOn } from "./field-ownership.ts";
 import { withoutSecretValues } from "./secrets.ts";
@@ -47,7 +47,7 @@ function withoutRepeats(steps: readonly Step[]): Step[] {
 async function refuseConflicts(kube: KubeClient, { submission, live }: Change): Promise<void> {
   const rivals = rivalsOn(live);
   if (rivals.length === 0) return;
-  await kube.apply(submission, { dryRun: true }).catch((error: unknown) => {
+  await kube.apply(submission, DRY_RUN).catch((error: unknown) => {
     // Any other fault shows again in the dry run that follows.
     if (!hasStatus(error, 409) || !rivals.some((rival) => error.message.includes(`with "${rival}"`))) return;
     const conflicts = error.message.replace(/\s*\n/g, " ");

@@ -1,4 +1,5 @@
-import { isMap, type KubeObject, LAST_APPLIED, ownValue } from "../../kubernetes/object.ts";
+import { appliedManifestOf } from "../../kubernetes/last-applied.ts";
+import { isMap, type KubeObject } from "../../kubernetes/object.ts";
 import { sameJson } from "../../kubernetes/pointer.ts";
 import { CONFIG_MAP, SECRET } from "../../kubernetes/types.ts";
 
@@ -39,15 +40,6 @@ function storedData(type: string, object: KubeObject): unknown {
     immutable: immutable ?? false,
     type: secretType || "Opaque",
   };
-}
-
-function appliedManifestOf({ metadata }: KubeObject): Record<string, unknown> | undefined {
-  try {
-    const applied: unknown = JSON.parse(ownValue(metadata.annotations, LAST_APPLIED) ?? "null");
-    return isMap(applied) ? applied : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** A test of whether a live version holds the same content as `manifest`. Top-level metadata is not content. */

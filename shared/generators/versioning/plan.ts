@@ -1,6 +1,6 @@
 import { InputError } from "../../errors.ts";
 import { describeRef, type KubeObject } from "../../kubernetes/object.ts";
-import { applyPatch } from "../../kubernetes/pointer.ts";
+import { valueAt } from "../../kubernetes/pointer.ts";
 import { HPA } from "../../kubernetes/types.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
 import { type Entry, entryOf, refOf, type Subject } from "../../snapshot/entry.ts";
@@ -66,10 +66,14 @@ class Planner {
 
   #withNewNames(manifest: Subject): KubeObject {
     const references = this.#renamed.referencesIn(manifest).filter(({ rewritable }) => rewritable);
-    return applyPatch(
-      manifest.object,
-      references.map(({ path, target }) => ({ op: "replace", path, value: target.outputName })),
-    );
+    if (references.length === 0) return manifest.object;
+    // Unlike `structuredClone`, this parts the branches that YAML aliases share.
+    const copy: KubeObject = JSON.parse(JSON.stringify(manifest.object));
+    for (const { path, target } of references) {
+      const slash = path.lastIndexOf("/");
+      (valueAt(copy, path.slice(0, slash)) as Record<string, string>)[path.slice(slash + 1)] = target.outputName;
+    }
+    return copy;
   }
 
   #rename(manifest: Subject, number: bigint): string {

@@ -1,7 +1,8 @@
-import { isMap, type KubeObject, type ObjectMeta, ownValue } from "../../kubernetes/object.ts";
+import { InputError } from "../../errors.ts";
+import { describeRef, isMap, type KubeObject, type ObjectMeta, ownValue } from "../../kubernetes/object.ts";
 import { keyOf } from "../../kubernetes/types.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
-import type { Subject } from "../../snapshot/entry.ts";
+import { refOf, type Subject } from "../../snapshot/entry.ts";
 import { kindWordOf } from "./kinds.ts";
 
 const TYPE = "artifact.spinnaker.io/type";
@@ -55,6 +56,12 @@ export function templateMetadataOf(object: KubeObject): ObjectMeta | undefined {
 
 /** `object`, which is `manifest` as edited so far, under its versioned name and with its stamps. */
 export function stamped(manifest: Subject, object: KubeObject, number: bigint): KubeObject {
+  const inner = templateMetadataOf(object);
+  for (const field of ["labels", "annotations"] as const) {
+    if (!isMap(object.metadata[field] ?? {}) || !isMap(inner?.[field] ?? {})) {
+      throw new InputError(`${describeRef(refOf(manifest))}: ${field} must be a map`);
+    }
+  }
   const word = kindWordOf(manifest.type);
   const cluster = ownValue(object.metadata.annotations, CLUSTER) ?? `${word} ${manifest.name}`;
   const stamp = (metadata: ObjectMeta): ObjectMeta => ({
@@ -74,7 +81,6 @@ export function stamped(manifest: Subject, object: KubeObject, number: bigint): 
     ...(object as Workload),
     metadata: { ...stamp(object.metadata), name: versionedName(manifest.name, number) },
   };
-  const inner = templateMetadataOf(object);
   if (inner) result.spec = { ...result.spec, template: { ...result.spec?.template, metadata: stamp(inner) } };
   return result;
 }

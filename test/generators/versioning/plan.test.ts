@@ -130,6 +130,11 @@ describe("choosing a version", () => {
     expect(() => plan([aConfigMap("x".repeat(249), {})], [])).toThrow("the limit is 253");
   });
 
+  test("labels written as a list are refused, not stamped over", () => {
+    const manifest = { ...aConfigMap("flags", {}), metadata: { name: "flags", labels: ["a=b"] } };
+    expect(() => plan([manifest], [])).toThrow("default/flags: labels must be a map");
+  });
+
   test.each(["", "two", "1.5", "-1"])("a history limit of %j is refused", (limit) => {
     expect(() => plan([aConfigMap("flags", {}, keep(limit))], [])).toThrow(/default\/flags.*max-version-history/);
   });
