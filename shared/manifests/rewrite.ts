@@ -1,7 +1,7 @@
 import { EVENT_ID, SCALAR_STYLE } from "js-yaml";
 import { isMap } from "../kubernetes/object.ts";
 import { isFlow, isQuoted, memberOf, type Outline, startOf } from "./outline.ts";
-import { afterColon, endOf, endOfLine, endOfPart, startOfLine } from "./spans.ts";
+import { afterColon, endOf, endOfLine, endOfPart, startOfLine, startOfValue } from "./spans.ts";
 import { toYaml } from "./write.ts";
 
 /** Puts `text` in place of a range. */
@@ -118,7 +118,7 @@ export class Rewriter {
 
   #replace(node: Outline, value: unknown, blockKey: Outline | undefined): void {
     const text = this.#text;
-    const [start, end] = [startOf(node), endOf(text, node)];
+    const [start, end] = [startOfValue(text, node), endOf(text, node)];
     this.#requireUnshared(node, true);
     if (node.parts.length > 0 && /\s#/.test(text.slice(start, end))) throw new Unwritable("it would remove a comment");
     const isCollection = typeof value === "object" && value !== null && Object.keys(value).length > 0;

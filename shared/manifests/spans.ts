@@ -1,4 +1,4 @@
-import { EVENT_ID } from "js-yaml";
+import { EVENT_ID, SCALAR_STYLE } from "js-yaml";
 import { isFlow, isQuoted, type Outline, startOf } from "./outline.ts";
 
 const UP_TO_COLON = /\s*:?/y;
@@ -18,6 +18,14 @@ export function startOfLine(text: string, offset: number): number {
 /** Before the line end. */
 export function endOfLine(text: string, offset: number): number {
   return after(REST_OF_LINE, text, offset);
+}
+
+/** Unlike `startOf`, takes in the `|` or `>` on the line above a block scalar's text. */
+export function startOfValue(text: string, node: Outline): number {
+  const { event } = node;
+  if (event.type !== EVENT_ID.SCALAR || event.style === SCALAR_STYLE.PLAIN || isQuoted(node)) return startOf(node);
+  const header = startOfLine(text, event.valueStart - 1);
+  return header + text.slice(header, event.valueStart).search(/[|>][-+\d]*\s*(?:#.*\s*)?$/);
 }
 
 export function afterColon(text: string, key: Outline): number {
