@@ -43,7 +43,8 @@ function passagesOf(text: string, edits: readonly Edit[]): Passage[] {
     if (edit.end >= last.end) last.end = nextLine(text, edit.end);
     last.edits.push(edit);
   }
-  return passages;
+  // Git refuses a hunk that changes nothing.
+  return passages.filter(({ start, end, edits }) => applyEdits(text, edits, start, end) !== text.slice(start, end));
 }
 
 function contextLines(text: string, start: number, end: number): string[] {
@@ -70,17 +71,13 @@ export function unifiedDiff(path: string, text: string, edits: readonly Edit[]):
       hunks.push({ oldStart: line, oldLines: 0, newStart: line + growth, newLines: 0, lines: [] });
     const hunk = hunks.at(-1) as StructuredPatchHunk;
     const edited = applyEdits(text, edits, start, end);
-    const [change] = structuredPatch("", "", text.slice(start, end), edited, "", "", {
+    const change = structuredPatch("", "", text.slice(start, end), edited, "", "", {
       context: Number.POSITIVE_INFINITY,
-    }).hunks;
-    const lines = [
-      ...contextLines(text, from, start),
-      ...(change?.lines ?? contextLines(text, start, end)),
-      ...contextLines(text, end, to),
-    ];
+    }).hunks[0] as StructuredPatchHunk;
+    const lines = [...contextLines(text, from, start), ...change.lines, ...contextLines(text, end, to)];
     for (const added of lines) hunk.lines.push(added);
     const length = countLines(text, from, to);
-    const grown = change ? change.newLines - change.oldLines : 0;
+    const grown = change.newLines - change.oldLines;
     hunk.oldLines += length;
     hunk.newLines += length + grown;
     [shown, line, growth] = [to, line + length, growth + grown];

@@ -6,20 +6,30 @@ import { toYaml } from "../../shared/manifests/write.ts";
 import { folderWith, runCommand } from "../support/in-process.ts";
 
 const RULE = "rollout-zero-availability";
-const risky = (metadata = {}) => aDeployment({ replicas: 3, strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: "100%" } } }, metadata);
+const risky = (metadata = {}) =>
+  aDeployment({ replicas: 3, strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: "100%" } } }, metadata);
 const RISKY = toYaml(risky());
 const SAFE = toYaml(aDeployment({ replicas: 3 }));
 
 async function check(files, ...args) {
   const folder = folderWith(files);
-  const run = await runCommand("check", folder, ...(args.includes("--only") ? [] : ["--only", RULE]), "-o", "json", ...args);
+  const run = await runCommand(
+    "check",
+    folder,
+    ...(args.includes("--only") ? [] : ["--only", RULE]),
+    "-o",
+    "json",
+    ...args,
+  );
   return { ...run, folder, report: run.stdout.startsWith("{") ? JSON.parse(run.stdout) : undefined };
 }
 
 test("a finding has its file, line and column, and fails the run", async () => {
   const { code, report, folder } = await check({ "a/cart.yml": RISKY });
   expect(code).toBe(1);
-  expect(report.findings).toMatchObject([{ rule: RULE, location: { file: join(folder, "a/cart.yml"), line: 10, column: 7 } }]);
+  expect(report.findings).toMatchObject([
+    { rule: RULE, location: { file: join(folder, "a/cart.yml"), line: 10, column: 7 } },
+  ]);
   expect((await check({ "cart.yaml": RISKY }, "--fail-on", "critical")).code).toBe(0);
 });
 
@@ -82,7 +92,10 @@ test("--namespace places objects, and --partial makes an absence no evidence", a
   const only = ["--only", "hpa-target-missing"];
   expect((await check(files, ...only)).code).toBe(1);
   expect((await check(files, ...only, "-n", "shop")).code).toBe(0);
-  expect((await check(files, ...only, "--partial")).report).toMatchObject({ findings: [], notEvaluated: [{ rule: only[1] }] });
+  expect((await check(files, ...only, "--partial")).report).toMatchObject({
+    findings: [],
+    notEvaluated: [{ rule: only[1] }],
+  });
 });
 
 test("an ignored finding is counted, and rules that cannot run are named", async () => {
@@ -96,7 +109,11 @@ test("with --baseline, only new findings fail", async () => {
   const baseline = join(folderWith({}), "baseline.json");
   writeFileSync(baseline, (await check({ "a.yaml": RISKY })).stdout);
   expect((await check({ "moved.yaml": `# moved\n${RISKY}` }, "--baseline", baseline)).code).toBe(0);
-  const { code, report } = await check({ "a.yaml": RISKY, "b.yaml": toYaml(risky({ name: "till" })) }, "--baseline", baseline);
+  const { code, report } = await check(
+    { "a.yaml": RISKY, "b.yaml": toYaml(risky({ name: "till" })) },
+    "--baseline",
+    baseline,
+  );
   expect([code, ...report.findings.map((finding) => finding.baseline)]).toEqual([1, true, false]);
   expect((await check({ "a.yaml": RISKY, "copy.yaml": RISKY }, "--baseline", baseline)).code).toBe(1);
 });
@@ -104,7 +121,13 @@ test("with --baseline, only new findings fail", async () => {
 test("over --live, it reports what the files break and nothing else", async () => {
   const objects = [aDeployment({ replicas: 3 }), aBudget({ minAvailable: 2 }), risky({ name: "till" })];
   const live = join(folderWith({ live: objects.map((object) => toYaml(object)).join("---\n") }), "live");
-  const { report } = await check({ "a.yaml": toYaml(aDeployment({ replicas: 2 })) }, "--live", live, "--only", `${RULE},pdb-blocks-eviction`);
+  const { report } = await check(
+    { "a.yaml": toYaml(aDeployment({ replicas: 2 })) },
+    "--live",
+    live,
+    "--only",
+    `${RULE},pdb-blocks-eviction`,
+  );
   expect(report.findings.map(({ rule }) => rule)).toEqual(["pdb-blocks-eviction"]);
 });
 

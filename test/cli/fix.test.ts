@@ -11,7 +11,8 @@ import { fix } from "../../shared/operations/fix.ts";
 import { folderWith, runCommand } from "../support/in-process.ts";
 
 const ONLY = ["--only", "rollout-zero-availability"];
-const risky = (name = "cart") => aDeployment({ replicas: 3, strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: "100%" } } }, { name });
+const risky = (name = "cart") =>
+  aDeployment({ replicas: 3, strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: "100%" } } }, { name });
 const RISKY = `# The cart\n${toYaml(risky())}`.replace("100%", "'100%'   # all at once");
 const mended = (text) => text.replace(/['"]100%['"]/, "1");
 
@@ -63,7 +64,8 @@ test.each([
 });
 
 test("a fix that does not clear its finding, or opens a high one, is left out", () => {
-  const rule = (id, severity, check) => defineRule({ id, severity, subjects: "any", summary: "", why: "", remedy: "", check });
+  const rule = (id, severity, check) =>
+    defineRule({ id, severity, subjects: "any", summary: "", why: "", remedy: "", check });
   const fixTo = { good: 2, futile: 1, harmful: 9 };
   const ruleset = new Ruleset([
     rule("one", "low", ({ name, object }) => {
@@ -75,5 +77,8 @@ test("a fix that does not clear its finding, or opens a high one, is left out", 
   const text = toYaml(listOf(Object.keys(fixTo).map((name) => aDeployment({ replicas: 1 }, { name }))));
   const { report, files } = fix(readManifests(text, "f").manifests, { now: 0, ruleset });
   expect(files[0].text).toBe(text.replace("replicas: 1", "replicas: 2"));
-  expect(report.leftOut.map(({ reason }) => reason)).toEqual(["it does not clear the finding", "it would open nine on Deployment default/harmful"]);
+  expect(report.leftOut.map(({ reason }) => reason)).toEqual([
+    "it does not clear the finding",
+    "it would open nine on Deployment default/harmful",
+  ]);
 });

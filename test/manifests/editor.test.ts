@@ -46,13 +46,17 @@ test("random changes, in every style, read back and give a diff that git applies
     if (depth === 0 || random.chance(0.3)) return random.pick([1, "a", "25%", "yes", "two\nlines\n", null, true, "é"]);
     return random.chance(0.3) ? random.times(0, 2, () => anyValue(depth - 1)) : mapOf(depth);
   };
-  const mapOf = (depth) => Object.fromEntries(random.times(0, 4, () => [random.pick([..."abcdef"]), anyValue(depth - 1)]));
+  const mapOf = (depth) =>
+    Object.fromEntries(random.times(0, 4, () => [random.pick([..."abcdef"]), anyValue(depth - 1)]));
   const changed = (value) => {
     if (random.chance(0.15)) return anyValue(2);
     if (Array.isArray(value)) return value.map(changed);
     if (!isMap(value)) return value;
     const kept = Object.entries(value).filter(() => random.chance(0.85));
-    return { ...(random.chance(0.3) && mapOf(2)), ...Object.fromEntries(kept.map(([key, item]) => [key, changed(item)])) };
+    return {
+      ...(random.chance(0.3) && mapOf(2)),
+      ...Object.fromEntries(kept.map(([key, item]) => [key, changed(item)])),
+    };
   };
   const yaml = (options) => (objects) => objects.map((object) => toYaml(object, options)).join("---\n");
   const json = (step) => (items) => JSON.stringify({ apiVersion: "v1", kind: "List", items }, undefined, step);
@@ -62,7 +66,12 @@ test("random changes, in every style, read back and give a diff that git applies
   const results = {};
   let diff = "";
   for (let i = 0; i < 600; i++) {
-    const objects = random.times(1, 4, (n) => ({ apiVersion: "v1", kind: "Thing", metadata: { name: `t${n}` }, spec: mapOf(4) }));
+    const objects = random.times(1, 4, (n) => ({
+      apiVersion: "v1",
+      kind: "Thing",
+      metadata: { name: `t${n}` },
+      spec: mapOf(4),
+    }));
     let text = random.pick(styles)(objects);
     if (random.chance(0.3)) text = `\ufeff${text.replaceAll("\n", "\r\n")}`;
     const editor = new Editor();
@@ -77,7 +86,10 @@ test("random changes, in every style, read back and give a diff that git applies
     edits.sort((a, b) => a.start - b.start || a.end - b.end);
     [files[name], results[name]] = [text, applyEdits(text, edits)];
     const { manifests } = readManifests(results[name], "f");
-    expect(manifests.map(({ object }) => object), `${text}\nbecame\n${results[name]}`).toEqual(wanted);
+    expect(
+      manifests.map(({ object }) => object),
+      `${text}\nbecame\n${results[name]}`,
+    ).toEqual(wanted);
     diff += unifiedDiff(name, text, edits);
   }
   const cwd = folderWith(files);

@@ -8,12 +8,21 @@ import { seeded } from "../support/random.ts";
 import { hasKubectl } from "../support/tools.ts";
 
 const HEAD = "apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: a\n";
-const thing = (fields = {}, name = "a") => ({ apiVersion: "example.com/v1", kind: "Thing", metadata: { name }, ...fields });
+const thing = (fields = {}, name = "a") => ({
+  apiVersion: "example.com/v1",
+  kind: "Thing",
+  metadata: { name },
+  ...fields,
+});
 const problemsIn = (text, options) => readManifests(text, "f.yaml", options).problems.map(describeProblem);
 
 function readByKubectl(input) {
   const args = ["patch", "--local", "--type=merge", "-p", "{}", "-f", "-", "-o", "json"];
-  const printed = execFileSync("kubectl", args, { input, encoding: "utf8", env: { ...process.env, KUBECONFIG: "/dev/null" } });
+  const printed = execFileSync("kubectl", args, {
+    input,
+    encoding: "utf8",
+    env: { ...process.env, KUBECONFIG: "/dev/null" },
+  });
   return JSON.parse(`[${printed.replaceAll("}\n{", "},{")}]`);
 }
 
@@ -23,7 +32,13 @@ const VALUES = [
   ["[yes, No, on, OFF, y, ~, 'yes']", [true, false, true, false, true, null, "yes"]],
   ["{1: a, yes: b, 0644: c}", { 1: "a", true: "b", 420: "c" }],
   ["{a: 1, a: 2}", { a: 2 }],
-  ["[&b {x: 1, z: 1}, {x: 2, <<: *b, z: 3}]", [{ x: 1, z: 1 }, { x: 1, z: 3 }]],
+  [
+    "[&b {x: 1, z: 1}, {x: 2, <<: *b, z: 3}]",
+    [
+      { x: 1, z: 1 },
+      { x: 1, z: 3 },
+    ],
+  ],
   ["{<<: [{x: 1}, {x: 2, z: 2}]}", { x: 1, z: 2 }],
   ["[!Ref a, !!str 1, !!int '3', !!binary aGk=]", ["a", "1", 3, "hi"]],
   ["|\n  a\n  ---\n  b", "a\n---\nb\n"],
@@ -46,7 +61,11 @@ const STREAMS = {
   "concatenated JSON": `${a}${b}\n`,
   "JSON documents in YAML": `${a}\n---\n${b}`,
   "a trailing comma": `{"kind": "List", "apiVersion": "v1", "items": [${a}, ${b},]}`,
-  "a typed list": toYaml({ apiVersion: A.apiVersion, kind: "ThingList", items: [A, B].map(({ metadata }) => ({ metadata })) }),
+  "a typed list": toYaml({
+    apiVersion: A.apiVersion,
+    kind: "ThingList",
+    items: [A, B].map(({ metadata }) => ({ metadata })),
+  }),
 };
 
 test.each(VALUES)("reads %j", (written, value) => {
@@ -69,7 +88,18 @@ describe.skipIf(!hasKubectl)("kubectl", () => {
 
   test("reads back whatever text is written", () => {
     const random = seeded(1);
-    const pieces = [..."01789_.-+eExXoOb: #'\"\\\n\t~=*&!|>[{,?%@`é\u0085\u2028", "yes", "No", "on", "y", "null", "<<", ".inf", "---", "2024-01-02"];
+    const pieces = [
+      ..."01789_.-+eExXoOb: #'\"\\\n\t~=*&!|>[{,?%@`é\u0085\u2028",
+      "yes",
+      "No",
+      "on",
+      "y",
+      "null",
+      "<<",
+      ".inf",
+      "---",
+      "2024-01-02",
+    ];
     const texts = random.times(5000, 5000, () => random.times(0, 4, () => random.pick(pieces)).join(""));
     const object = thing({ texts, keys: Object.fromEntries(texts.map((text) => [text, 1e21])) });
     expect(readObjects(toYaml(object), "f")).toEqual([object]);
@@ -97,7 +127,10 @@ describe("positions", () => {
   });
 
   test("follow aliases and merges, and hold after under-indented brackets", () => {
-    const [manifest] = readManifests(`${HEAD}x:\n  l: [\n  1\n  ]\nbase: &b {n1: 1}\nspec: {<<: *b, n2: 2}\n`, "f").manifests;
+    const [manifest] = readManifests(
+      `${HEAD}x:\n  l: [\n  1\n  ]\nbase: &b {n1: 1}\nspec: {<<: *b, n2: 2}\n`,
+      "f",
+    ).manifests;
     expect(manifest.locate("/spec/n1")).toEqual({ file: "f", line: 9, column: 11 });
     expect(manifest.locate("/spec/n2")).toEqual({ file: "f", line: 10, column: 16 });
   });
@@ -108,16 +141,21 @@ describe("bad input", () => {
     [`${HEAD}---\n${HEAD}a:\n\tb: 1\n`, /^f.yaml:11:1: not valid YAML: tab/],
     [`${a}\n{"a": "b" "c"}\n`, /^f.yaml:2:11: not valid YAML/],
     [`${HEAD}---\nkind: Pod\nmetadata: {name: p}`, /^f.yaml:6:1: Pod "p": apiVersion is missing$/],
-    [`${HEAD}---\napiVersion: v1\nkind: Pod\nmetadata: {name: 12}`, /^f.yaml:8:12: Pod: metadata.name must be text, not the number 12$/],
+    [
+      `${HEAD}---\napiVersion: v1\nkind: Pod\nmetadata: {name: 12}`,
+      /^f.yaml:8:12: Pod: metadata.name must be text, not the number 12$/,
+    ],
     [`${HEAD}---\nhello`, /^f.yaml:6:1: expected a Kubernetes object, found text$/],
     [`${HEAD}---\n${HEAD}v: &a [*a]`, /^f.yaml:10:8: the alias \*a/],
     [`${HEAD}---\n${HEAD}v: .inf`, /^f.yaml:10:4: JSON has no such number/],
   ])("in %j is named, and the rest is read", (text, message) => {
-    for (const skipOthers of [false, true]) expect(problemsIn(text, { skipOthers })).toEqual([expect.stringMatching(message)]);
+    for (const skipOthers of [false, true])
+      expect(problemsIn(text, { skipOthers })).toEqual([expect.stringMatching(message)]);
     expect(readManifests(text, "f").manifests).toHaveLength(1);
   });
 
-  const chain = (length, link) => `${HEAD}a0: &a0 [x]\n${Array.from({ length }, (_, i) => `a${i + 1}: &a${i + 1} ${link(`*a${i}`)}`).join("\n")}`;
+  const chain = (length, link) =>
+    `${HEAD}a0: &a0 [x]\n${Array.from({ length }, (_, i) => `a${i + 1}: &a${i + 1} ${link(`*a${i}`)}`).join("\n")}`;
   test.each([
     ["nested YAML", `${HEAD}v: ${"[".repeat(100_000)}${"]".repeat(100_000)}`, /nested/],
     ["nested JSON", `{"v": ${"[".repeat(100_000)}${"]".repeat(100_000)}}`, /nested/],
@@ -134,9 +172,14 @@ describe("bad input", () => {
     const samples = [...VALUES.map(([written]) => `${HEAD}v: ${written}\n`), `${a}\n${b}`];
     for (let i = 0; i < 3000; i++) {
       const units = [...random.pick(samples)];
-      random.times(1, 3, () => units.splice(random.int(0, units.length), random.int(0, 2), random.pick([..."\"'[]{}:,-#&*| \n"])));
+      random.times(1, 3, () =>
+        units.splice(random.int(0, units.length), random.int(0, 2), random.pick([..."\"'[]{}:,-#&*| \n"])),
+      );
       const { manifests, problems } = readManifests(units.join(""), "f");
-      for (const { line, column } of [...manifests.map((found) => found.locate("/v/0")), ...problems.map(({ location }) => location)]) {
+      for (const { line, column } of [
+        ...manifests.map((found) => found.locate("/v/0")),
+        ...problems.map(({ location }) => location),
+      ]) {
         expect(Math.min(line, column)).toBeGreaterThan(0);
       }
     }
