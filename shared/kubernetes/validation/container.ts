@@ -42,8 +42,8 @@ const resourceName = format("cpu, memory, ephemeral-storage, hugepages-SIZE or a
   name.includes("/") ? isQualifiedName(name) : /^(cpu$|memory$|ephemeral-storage$|hugepages-)/.test(name),
 );
 
-/** The API server rounds amounts up to a thousandth before it compares them. */
-const ROUNDING = 0.001;
+/** The API server keeps amounts to a thousandth, so a smaller difference is only floating-point error. */
+const TOLERANCE = 0.0009;
 
 const requestsWithinLimits: Constraint<Resources> = ({ requests, limits }) => {
   for (const name in requests) {
@@ -52,8 +52,8 @@ const requestsWithinLimits: Constraint<Resources> = ({ requests, limits }) => {
     if (request == null || request === limit || (limit === undefined && !exact)) continue;
     const excess = (amountOf(request) ?? 0) - (amountOf(limit) ?? 0);
     const path = `/requests/${pointerSegment(name)}`;
-    if (exact && (limit === undefined || excess !== 0)) return fault(path, "must have an equal limit");
-    if (excess > ROUNDING * 0.999) return fault(path, `is ${request}, which is above the limit of ${limit}`);
+    if (exact && (limit === undefined || Math.abs(excess) > TOLERANCE)) return fault(path, "must have an equal limit");
+    if (excess > TOLERANCE) return fault(path, `is ${request}, which is above the limit of ${limit}`);
   }
   return undefined;
 };

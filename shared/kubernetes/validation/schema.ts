@@ -1,4 +1,4 @@
-/** The parts from which the API server's validation is described. Nothing is allocated until a value is at fault. */
+/** The parts from which the API server's validation is described. Pointers are built only for values at fault. */
 
 import { isMap } from "../object.ts";
 import { pointerSegment } from "../pointer.ts";
@@ -102,13 +102,19 @@ export function list<Item>(item: Schema, ...constraints: Constraint<Item[]>[]): 
   };
 }
 
-/** A map whose keys users choose. */
+const MAX_REMEMBERED_KEYS = 1000;
+
+/** A map whose keys users choose. `keys` must not depend on the release. */
 export function dictionary(keys: Schema, values: Schema): Schema {
+  // The same few label keys recur on nearly every object.
+  const soundKeys = new Set<string>();
   return (value, release) => {
     if (!isMap(value)) return wrongType("a map", value);
     let found: Faults;
     for (const key in value) {
-      const badKey = keys(key, release)?.[0];
+      const known = soundKeys.has(key);
+      const badKey = known ? undefined : keys(key, release)?.[0];
+      if (!known && !badKey && soundKeys.size < MAX_REMEMBERED_KEYS) soundKeys.add(key);
       const faults = badKey ? fault("", `has a key that ${badKey.problem}`) : values(value[key] ?? null, release);
       if (faults) found = gather(found, key, faults);
     }
