@@ -50,7 +50,7 @@ describe("in a cluster", () => {
     creationTimestamp,
     ownerReferences: [{ apiVersion: "apps/v1", kind, name: "cart", controller: true }],
   });
-  const fires = (podCreated, status) =>
+  const fires = (podCreated, status, origin = "cluster") =>
     rejected(
       [
         namespace,
@@ -58,7 +58,7 @@ describe("in a cluster", () => {
         aWorkload("apps/v1", "ReplicaSet", { template }, childOf("Deployment", BEFORE)),
         anObject("v1", "Pod", { spec: template.spec }, childOf("ReplicaSet", podCreated)),
       ],
-      { origin: "cluster" },
+      { origin },
     ).length > 0;
   const rolledOut = { observedGeneration: 2, replicas: 1, updatedReplicas: 1 };
 
@@ -69,6 +69,7 @@ describe("in a cluster", () => {
   test("pods older than the label, or of an earlier template, show nothing", () => {
     expect(fires(BEFORE, rolledOut)).toBe(true);
     expect(fires(AFTER, { observedGeneration: 2, replicas: 1 })).toBe(true);
+    expect(fires(AFTER, rolledOut, "overlay")).toBe(true);
   });
 
   test("a bare Pod is past admission", () => {

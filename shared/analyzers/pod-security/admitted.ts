@@ -44,6 +44,8 @@ function runsItsTemplate({ type, object: { metadata, status } }: Subject<Workloa
  * when a webhook repairs them. Follows `namespaceOf` and `descendants`.
  */
 export function admittedUnderLabel(workload: Subject<Workload>, view: View): boolean {
+  // Under files laid over a cluster, the live pods may be those of the template that is being replaced.
+  if (view.origin === "overlay") return false;
   const labelled = view.follow(namespaceOf, workload).map(enforcedBy)[0];
   if (!labelled || !runsItsTemplate(workload)) return false;
   // The API server writes every time in one format, so they compare as text.
