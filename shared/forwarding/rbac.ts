@@ -27,7 +27,8 @@ const GRANTED: Record<Grant, Access[]> = {
     [["get", "patch"], [types.STACK_SET]],
     [["patch"], [types.STACK_SET, types.STACK], "status"],
     [["get", "create", "delete"], [types.STACK]],
-    [["get", "create", "update", "delete"], STACK_CHILDREN],
+    [["get", "create", "update"], STACK_CHILDREN],
+    [["delete"], [types.HPA, types.INGRESS, types.ROUTE_GROUP]],
   ],
   "rollout-history": [
     [["get"], RECORDED],

@@ -19,6 +19,7 @@ export const actionSchema = z.discriminatedUnion("type", [
   z.object({ ...attempt, type: z.literal("create"), object: fixSchema.shape.create.unwrap() }),
   /** Deletes the target, which is one of Fencepost's own PodDisruptionBudgets. */
   z.object({ ...attempt, type: z.literal("delete") }),
+  planActionSchema,
 ]);
 export type Action = z.infer<typeof actionSchema>;
 

@@ -2,6 +2,7 @@ import { messageOf } from "../../../shared/errors.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { type Action, actionSchema, type Outcome, outcomeSchema } from "../../../shared/protocol/actions.ts";
 import { hasStatus } from "../kube/errors.ts";
+import { PlanRunner } from "../plans/runner.ts";
 import type { Runtime } from "../runtime.ts";
 import { Bell, pause } from "../waiting.ts";
 import type { ActionContext, Result } from "./context.ts";
@@ -25,6 +26,7 @@ const RETRY_MS = 2000;
 export class ActionQueue {
   readonly #runtime: Runtime;
   readonly #remediator = new Remediator();
+  readonly #plans = new PlanRunner();
   readonly #outcomes = new Map<string, Outcome>();
   /** The id of the action that is running, by target. */
   readonly #running = new Map<string, string>();
@@ -81,6 +83,8 @@ export class ActionQueue {
       case "create":
       case "delete":
         return this.#remediator.carryOut(action, context);
+      case "plan":
+        return this.#plans.carryOut(action, context);
     }
   }
 

@@ -47,7 +47,7 @@ async function vet(guard: Guard, step: Step): Promise<Vetted> {
 }
 
 /** A step that the server rejects takes only those with it that need it. */
-async function writeAll(steps: readonly Vetted[], { kube, log }: ActionContext): Promise<Result> {
+async function writeAll(steps: readonly Vetted[], { kube, log, report }: ActionContext): Promise<Result> {
   const writer = new Writer(kube);
   const done = new Set<number>();
   const rejections: string[] = [];
@@ -65,6 +65,8 @@ async function writeAll(steps: readonly Vetted[], { kube, log }: ActionContext):
       rejections.push(`${step}: status ${error.status}`);
     }
   }
+  // With these ahead of the outcome, the service's next pass starts from what this one left.
+  await Promise.all(writer.results.map(([ref, object]) => report(ref, object)));
   return rejections.length > 0 ? { result: "failed", reason: rejections.join("; ") } : { result: "applied" };
 }
 

@@ -1,6 +1,6 @@
 import { DESIRED_DIGEST } from "../../../shared/engine/applier-compare.ts";
 import { UPDATED_AT } from "../../../shared/generators/stackset/model.ts";
-import { describeRef, type KubeObject } from "../../../shared/kubernetes/object.ts";
+import { describeRef, type KubeObject, type ObjectRef } from "../../../shared/kubernetes/object.ts";
 import { sameJson } from "../../../shared/kubernetes/pointer.ts";
 import type { Step } from "../../../shared/protocol/plans.ts";
 import { FIELD_MANAGER, type KubeClient, refOf } from "../kube/client.ts";
@@ -12,20 +12,27 @@ import { replacementFor } from "./replacement.ts";
 /** A Deployment's status changes often, which conflicts with an update without making it wrong. */
 const UPDATE_ATTEMPTS = 4;
 
+/** An object as the server stored it, or undefined once it is deleted. */
+type Written = [ObjectRef, KubeObject | undefined];
+
 /** Writes the vetted steps of one plan. Nothing is forced: each write holds only for the version that it rests on. */
 export class Writer {
   readonly #kube: KubeClient;
-  /** What this plan has written, as the server stored it. */
-  readonly #written = new Map<string, KubeObject>();
+  /** What this plan has written, by kind and name. */
+  readonly #written = new Map<string, Written>();
 
   constructor(kube: KubeClient) {
     this.#kube = kube;
   }
 
+  get results(): Written[] {
+    return [...this.#written.values()];
+  }
+
   async write({ step, live, value }: Vetted): Promise<void> {
     try {
       const written = await this.#send(step, live as KubeObject, value);
-      if (written) this.#written.set(describeRef(step.target), written);
+      this.#written.set(describeRef(step.target), [refOf(written ?? (live as KubeObject)), written]);
     } catch (error) {
       if (step.op === "create" || !hasStatus(error, 404, 409)) throw error;
       throw new Staleness(`${describeRef(step.target)} has changed`);
@@ -88,7 +95,7 @@ export class Writer {
   }
 
   #stored(kind: string, name: string, asRead?: KubeObject): KubeObject {
-    const stored = this.#written.get(describeRef({ kind, name })) ?? asRead;
+    const stored = this.#written.get(describeRef({ kind, name }))?.[1] ?? asRead;
     if (!stored?.metadata.uid) throw new Staleness(`${kind} ${name} was not created`);
     return stored;
   }

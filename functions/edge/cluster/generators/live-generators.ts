@@ -90,7 +90,7 @@ export class LiveGenerators implements ClusterFeature {
       return this.#plans.pending(PLANS_AT_ONCE).flatMap(({ key, stage }) => {
         const state = this.#plans.find(key) as PlanState;
         if (stage === WAITING) this.#plans.save({ ...state, stage: IN_FLIGHT });
-        return (state.action as unknown as Action) ?? [];
+        return state.action ?? [];
       });
     });
   }

@@ -1,0 +1,195 @@
+import { describe, expect, test } from "vitest";
+import { findingsOf } from "../../support/evaluate.ts";
+import { folderWith, runCommand } from "../../support/in-process.ts";
+import { seeded } from "../../support/random.ts";
+import {
+  AUTOSCALER,
+  aPodTemplate,
+  aStackSet,
+  INGRESS,
+  PRESCALE,
+  Rehearsal,
+  ROUTE_GROUP,
+} from "../../support/stacksets.ts";
+
+/** A settled StackSet that has released each version in turn, a minute apart, and sent it all the traffic. */
+function released(versions, spec = { ingress: INGRESS }) {
+  const rehearsal = new Rehearsal(structuredClone(aStackSet(spec)));
+  for (const version of versions) rehearsal.release(version, { [version]: 100 }).settle({ seconds: 60 });
+  return rehearsal;
+}
+
+test("whatever is released and asked for, passes come to rest with weights that sum to 100", () => {
+  for (let seed = 0; seed < 60; seed++) {
+    const random = seeded(seed);
+    const routing = random.pick([
+      { ingress: INGRESS },
+      { routegroup: ROUTE_GROUP },
+      { externalIngress: { backendPort: 8080 } },
+    ]);
+    const rehearsal = released(["v0"], {
+      ...routing,
+      stackLifecycle: { limit: random.int(1, 3) },
+      metadata: { annotations: random.chance(0.5) ? { [PRESCALE]: "" } : undefined },
+      template: { replicas: random.int(1, 5), autoscaler: random.chance(0.5) ? AUTOSCALER : undefined },
+    });
+    for (let step = 1; step < 8; step++) {
+      const traffic = Object.fromEntries(random.times(0, 3, () => [`v${random.int(0, step)}`, random.int(0, 70) / 10]));
+      const broken = `cart-v${random.int(0, 12)}`;
+      const isReady = ({ metadata }) => metadata.name !== broken;
+      const { errors } = rehearsal.release(`v${step}`, traffic).settle({ seconds: random.int(0, 700), isReady });
+      expect(errors, `seed ${seed}`).toEqual([]);
+      const { spec, status } = rehearsal.find("StackSet", "cart");
+      for (const weights of [spec.traffic, status.traffic]) {
+        expect(
+          weights.reduce((sum, { weight }) => sum + weight, 0),
+          `seed ${seed}`,
+        ).toBe(100);
+        for (const { stackName, weight } of weights) {
+          if (weight > 0) expect(rehearsal.find("Deployment", stackName).spec.replicas).toBeGreaterThan(0);
+        }
+      }
+    }
+  }
+});
+
+describe("clean-up", () => {
+  test("an idle Stack runs for exactly its time to live", () => {
+    const rehearsal = released(["v1", "v2"]);
+    rehearsal.settle({ seconds: 300 });
+    expect(rehearsal.find("Deployment", "cart-v1").spec.replicas).toBe(1);
+    rehearsal.settle({ seconds: 1 });
+    expect(rehearsal.find("Deployment", "cart-v1").spec.replicas).toBe(0);
+  });
+
+  test("the longest idle go first, with their children and their backends", () => {
+    const rehearsal = released(["d", "c", "b", "a"], { routegroup: ROUTE_GROUP, stackLifecycle: { limit: 1 } });
+    expect(rehearsal.names("Stack")).toHaveLength(4);
+    rehearsal.now += 600_000;
+    rehearsal.pass();
+    for (const kind of ["Stack", "Deployment", "Service"]) expect(rehearsal.names(kind)).toEqual(["cart-a", "cart-b"]);
+    expect(rehearsal.find("RouteGroup", "cart").spec.backends.map(({ name }) => name)).toEqual(["cart-a", "cart-b"]);
+  });
+
+  test("a Stack that is promised traffic is neither scaled down nor removed", () => {
+    const rehearsal = released(["v1", "v2", "v3"], { ingress: INGRESS, stackLifecycle: { limit: 1 } });
+    rehearsal.settle({ isReady: () => false });
+    rehearsal.release("v3", { v1: 100 }).settle({ seconds: 3600, isReady: () => false });
+    expect(rehearsal.weights).toEqual({ "cart-v1": 0, "cart-v2": 0, "cart-v3": 100 });
+    expect(rehearsal.find("Deployment", "cart-v1").spec.replicas).toBe(1);
+  });
+});
+
+describe("errors", () => {
+  test.each([
+    [{ replicas: 11, autoscaler: AUTOSCALER }, "spec.replicas is 11, which is above maxReplicas 10"],
+    [{ autoscaler: { ...AUTOSCALER, metrics: [{ type: "constructor" }] } }, "the metric type constructor is not"],
+    [{ autoscaler: { ...AUTOSCALER, metrics: [{ type: "Ingress", average: "lots" }] } }, "lots, is not a quantity"],
+    [{ replicas: "3" }, 'spec.replicas must be of type number, not "3"'],
+    [{ ingress: { hosts: "a.example.org" } }, "spec.ingress.hosts must be of type array"],
+    [{ podTemplate: null }, "spec.podTemplate.spec is missing"],
+  ])("a Stack with %j is reported, and the others go on", (fault, message) => {
+    const rehearsal = released(["v1", "v2"]);
+    Object.assign(rehearsal.find("Stack", "cart-v1").spec, fault);
+    const { errors } = rehearsal.pass();
+    expect(errors).toEqual([expect.stringMatching(/^Stack shop\/cart-v1: /)]);
+    expect(errors[0]).toContain(message);
+    expect(rehearsal.names("Service")).toEqual(["cart-v2"]);
+    expect(rehearsal.weights).toEqual({ "cart-v1": 0, "cart-v2": 100 });
+  });
+
+  test("the command prints the rest and exits 1", async () => {
+    const broken = aStackSet({
+      ingress: INGRESS,
+      traffic: [{ stackName: "x-v1", weight: -1 }],
+      metadata: { name: "x" },
+    });
+    const folder = folderWith({ "a.json": JSON.stringify(broken), "b.json": JSON.stringify(aStackSet()) });
+    const { code, stdout, stderr } = await runCommand("generate", "-o", "json", folder);
+    expect([code, stderr]).toEqual([1, "fencepost: error: StackSet shop/x: the weight of x-v1 is negative: -1\n"]);
+    expect(JSON.parse(stdout).items.map(({ kind }) => kind)).toEqual(["Stack", "Deployment", "Service", "StackSet"]);
+  });
+
+  test.each([
+    ["--now", "yesterday"],
+    ["--cluster-domain", "https://example.org"],
+  ])("%s %s is bad usage", async (option, value) => {
+    const { code, stderr } = await runCommand(
+      "generate",
+      option,
+      value,
+      folderWith({ "a.json": JSON.stringify(aStackSet()) }),
+    );
+    expect(code).toBe(2);
+    expect(stderr).toContain(value);
+  });
+
+  test("no weight moves while the RouteGroup cannot be written", () => {
+    const rehearsal = released(["v1", "v2"], { routegroup: { ...ROUTE_GROUP } }).release("v2", { v1: 100 });
+    rehearsal.edit((spec) =>
+      Object.assign(spec.routegroup, { additionalBackends: [{ name: "cart-v2", type: "shunt" }] }),
+    );
+    expect(rehearsal.pass().errors.join()).toContain("additionalBackends");
+    expect(rehearsal.weights).toEqual({ "cart-v1": 0, "cart-v2": 100 });
+  });
+
+  test("a Stack's error is a finding on that Stack, at the field", () => {
+    const rehearsal = released(["v1", "v2"]);
+    expect(findingsOf("stack-invalid", rehearsal.objects)).toEqual([]);
+    rehearsal.find("Stack", "cart-v1").spec.ingress = { hosts: ["$(STACK_NAME).example.org", "fixed.example.org"] };
+    expect(findingsOf("stack-invalid", rehearsal.objects)).toMatchObject([
+      { object: { kind: "Stack", name: "cart-v1" }, path: "/spec/ingress/hosts/1" },
+    ]);
+  });
+});
+
+describe("ownership", () => {
+  test("a Stack of an earlier StackSet with the same name stands alone", () => {
+    const rehearsal = released(["v1", "v2"]);
+    rehearsal.find("StackSet", "cart").metadata.uid = "new";
+    rehearsal.find("Stack", "cart-v1").metadata.ownerReferences[0].uid = "old";
+    rehearsal.pass();
+    expect(rehearsal.weights).toEqual({ "cart-v2": 100 });
+    expect(rehearsal.names("Deployment")).toEqual(["cart-v2", "cart-v1"]);
+    expect(rehearsal.names("Ingress")).toEqual(["cart-v2", "cart"]);
+  });
+
+  test("a Service that hangs on the Deployment counts, and one with two owners does not", () => {
+    const readyWith = (owners) => {
+      const rehearsal = released(["v1"]);
+      rehearsal.find("Service", "cart-v1").metadata.ownerReferences = owners.map((kind) => ({ kind, name: "cart-v1" }));
+      rehearsal.pass();
+      return rehearsal.find("StackSet", "cart").status.readyStacks;
+    };
+    expect([readyWith(["Deployment"]), readyWith(["Stack", "Deployment"])]).toEqual([1, 0]);
+  });
+
+  test("another controller's StackSet is left alone, with its Stacks", () => {
+    const rehearsal = released(["v1"]);
+    rehearsal.find("StackSet", "cart").metadata.annotations = { "stackset-controller.zalando.org/controller": "other" };
+    expect(rehearsal.pass().items).toEqual([]);
+  });
+});
+
+test("a Service without ports is headless, as Kubernetes requires", () => {
+  const rehearsal = released(["v1"], { template: { podTemplate: aPodTemplate({ ports: null }) } });
+  expect(rehearsal.find("Service", "cart-v1").spec).toEqual({
+    type: "ClusterIP",
+    clusterIP: "None",
+    selector: expect.anything(),
+  });
+});
+
+test("a parked Stack gives its autoscaler no minimum of 0", () => {
+  const rehearsal = released(["v1"], { template: { replicas: 0, autoscaler: { maxReplicas: 3 } } });
+  expect(rehearsal.find("HorizontalPodAutoscaler", "cart-v1").spec).not.toHaveProperty("minReplicas");
+});
+
+test("keys such as __proto__ are ordinary annotations", () => {
+  const annotations = JSON.parse('{"__proto__": "a", "constructor": "b"}');
+  const rehearsal = new Rehearsal(aStackSet({ ingress: { ...INGRESS, metadata: { annotations } } }));
+  rehearsal.pass();
+  expect(Object.entries(rehearsal.find("Ingress", "cart").metadata.annotations).slice(0, 2)).toEqual(
+    Object.entries(annotations),
+  );
+});
