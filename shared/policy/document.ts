@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { SEVERITIES } from "../engine/finding.ts";
 import { parseDuration } from "../kubernetes/duration.ts";
+import { isMap } from "../kubernetes/object.ts";
 
 export const POLICY_API_VERSION = "fencepost.dev/v1";
 export const POLICY_KIND = "Policy";
@@ -19,12 +20,20 @@ const name = z
   .regex(/^[a-z0-9][a-z0-9-]{0,62}$/, "must be a name of up to 63 lower-case letters, digits and hyphens");
 
 const labelPattern = z.string().max(253);
-const labels = z.record(
+const labelRecord = z.record(
   z.string().regex(/^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9][\w.-]{0,62}$/, "is not a label key"),
   z.union([labelPattern, z.array(labelPattern).min(1).max(MAX_ENTRIES)], {
     error: "must be a string or a list of strings; quote numbers, true and false",
   }),
 );
+
+// zod passes over this key in silence, and leaving out a condition would widen what an entry matches.
+const labels = z.preprocess((value, context) => {
+  if (isMap(value) && Object.hasOwn(value, "__proto__")) {
+    context.addIssue({ code: "custom", path: ["__proto__"], message: "is not a label key" });
+  }
+  return value;
+}, labelRecord);
 
 const clusterMatch = z.strictObject({
   clusters: patterns.optional().describe("Cluster ids. `*` stands for any text."),

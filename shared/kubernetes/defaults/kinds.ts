@@ -10,13 +10,15 @@ const BUILT_IN_GROUP =
   /^([a-z]*|(networking|storage|scheduling|node|discovery|coordination|certificates|admissionregistration|rbac\.authorization)\.k8s\.io)$/;
 
 const metadata = struct({ uid: orElse(ASSIGNED), creationTimestamp: orElse(ASSIGNED) });
+/** For the kinds that count changes to their spec. */
+const counted = struct({ ...metadata.fields, generation: orElse(1) });
 
 function builtIn(fields: Record<string, Shape>): Shape {
   return struct({ metadata, ...fields });
 }
 
-function withSpec(spec: Shape): Shape {
-  return builtIn({ spec, status: orElse(ASSIGNED) });
+function withSpec(spec: Shape, ownMetadata = counted): Shape {
+  return struct({ metadata: ownMetadata, spec, status: orElse(ASSIGNED) });
 }
 
 const metricSource = struct({ target: struct({ value: QUANTITY }) });
@@ -31,7 +33,7 @@ function scalingRules(policies: { type: string; value: number }[], fields: Recor
 }
 
 const DOUBLING = { type: "Percent", value: 100 };
-const autoscalerV1 = withSpec(struct({ minReplicas: orElse(1) }));
+const autoscalerV1 = withSpec(struct({ minReplicas: orElse(1) }), metadata);
 const autoscalerSpec = struct({
   minReplicas: orElse(1),
   metrics: orElse([CPU_AT_80], { object: metricSource, external: metricSource }),
@@ -86,18 +88,21 @@ const SHAPES = new Map<string, Shape>([
   [types.POD, withSpec(podSpec)],
   [types.DEPLOYMENT, withSpec(workloads.deploymentSpec)],
   [types.STATEFUL_SET, withSpec(workloads.statefulSetSpec)],
-  [types.DAEMON_SET, withSpec(workloads.daemonSetSpec)],
+  [types.DAEMON_SET, withSpec(workloads.daemonSetSpec, { ...counted, rewrite: workloads.withTemplateGeneration })],
   [types.REPLICA_SET, withSpec(workloads.replicaSetSpec)],
-  [types.REPLICATION_CONTROLLER, withSpec(workloads.replicationControllerSpec)],
-  [types.JOB, withSpec(workloads.jobSpec)],
+  [
+    types.REPLICATION_CONTROLLER,
+    withSpec(workloads.replicationControllerSpec, { ...counted, rewrite: workloads.withPodLabels }),
+  ],
+  [types.JOB, withSpec(workloads.jobSpec, { ...counted, rewrite: workloads.withPodLabels })],
   [types.CRON_JOB, withSpec(workloads.cronJobSpec)],
-  [types.SERVICE, withSpec(serviceSpec)],
+  [types.SERVICE, withSpec(serviceSpec, metadata)],
   [types.INGRESS, withSpec(orElse({}))],
-  [types.NETWORK_POLICY, builtIn({ spec: networkPolicySpec })],
-  [types.HPA, withSpec(autoscalerSpec)],
+  [types.NETWORK_POLICY, struct({ metadata: counted, spec: networkPolicySpec })],
+  [types.HPA, withSpec(autoscalerSpec, metadata)],
   [types.BUDGET, withSpec(orElse({}))],
-  [types.CLAIM, withSpec(claimSpec)],
-  [types.RESOURCE_QUOTA, withSpec(orElse({}, { hard: QUANTITY_MAP }))],
+  [types.CLAIM, withSpec(claimSpec, metadata)],
+  [types.RESOURCE_QUOTA, withSpec(orElse({}, { hard: QUANTITY_MAP }), metadata)],
   [
     types.LIMIT_RANGE,
     builtIn({
@@ -127,7 +132,7 @@ const SHAPES = new Map<string, Shape>([
   [types.MUTATING_WEBHOOKS, builtIn({ webhooks: struct({ ...webhookFields, reinvocationPolicy: orElse("Never") }) })],
   [
     "PersistentVolume",
-    withSpec(struct({ persistentVolumeReclaimPolicy: orElse("Retain"), volumeMode: orElse("Filesystem") })),
+    withSpec(struct({ persistentVolumeReclaimPolicy: orElse("Retain"), volumeMode: orElse("Filesystem") }), metadata),
   ],
   ["StorageClass.storage.k8s.io", builtIn({ reclaimPolicy: orElse("Delete"), volumeBindingMode: orElse("Immediate") })],
   [`RoleBinding.${RBAC}`, roleBinding],
@@ -135,7 +140,7 @@ const SHAPES = new Map<string, Shape>([
 ]);
 
 const OTHER_BUILT_IN = builtIn({});
-const CUSTOM: Shape = { verbatim: true, fields: { metadata } };
+const CUSTOM: Shape = { verbatim: true, fields: { metadata: counted } };
 
 /** How Kubernetes 1.34 stores an object of this kind. */
 export function shapeOf(object: KubeObject, type = types.typeOf(object)): Shape {

@@ -1,5 +1,7 @@
+import type { KubeObject, ObjectMeta } from "../object.ts";
+import type { PodTemplate } from "../pod-spec.ts";
 import { claimSpec, podTemplate } from "./pods.ts";
-import { ASSIGNED, orElse, type Shape, struct, TEXT_MAP } from "./shape.ts";
+import { ASSIGNED, type Fields, orElse, type Shape, struct, TEXT_MAP } from "./shape.ts";
 
 const replicas = orElse(1);
 const revisionHistoryLimit = orElse(10);
@@ -52,12 +54,45 @@ export const replicationControllerSpec = struct({
   replicas,
   selector: {
     ...TEXT_MAP,
-    fill: ({ template }) => (template as { metadata?: { labels?: unknown } })?.metadata?.labels,
+    fill: ({ template }) => (template as PodTemplate | undefined)?.metadata?.labels,
   },
   template: podTemplate,
 });
 
-export const jobSpec = struct({
+type Templated = KubeObject<{ template?: PodTemplate; manualSelector?: boolean }>;
+
+function podLabelsOf({ kind, metadata: { name }, spec }: Templated): Fields | undefined {
+  const labels = spec?.template?.metadata?.labels;
+  if (kind !== "Job" || spec?.manualSelector) return labels;
+  return {
+    ...labels,
+    "job-name": name,
+    "controller-uid": ASSIGNED,
+    "batch.kubernetes.io/job-name": name,
+    "batch.kubernetes.io/controller-uid": ASSIGNED,
+  };
+}
+
+/** A Job or ReplicationController with no labels takes those of its pods. */
+export function withPodLabels(sent: unknown, object: Fields): unknown {
+  const metadata = sent as ObjectMeta;
+  return Object.keys(metadata.labels ?? {}).length > 0
+    ? sent
+    : { ...metadata, labels: podLabelsOf(object as Templated) };
+}
+
+export function withTemplateGeneration(sent: unknown): unknown {
+  const metadata = sent as ObjectMeta;
+  return { ...metadata, annotations: { "deprecated.daemonset.template.generation": "1", ...metadata.annotations } };
+}
+
+function withJobLabels(_: unknown, job: Fields): unknown {
+  const { spec } = job as Templated;
+  const metadata = { ...spec?.template?.metadata, labels: podLabelsOf(job as Templated) };
+  return { ...spec, template: { ...spec?.template, metadata } };
+}
+
+const jobFields = struct({
   parallelism: orElse(1),
   completions: { fill: ({ parallelism }) => (parallelism == null ? 1 : undefined) },
   backoffLimit: { fill: ({ backoffLimitPerIndex }) => (backoffLimitPerIndex == null ? 6 : 2 ** 31 - 1) },
@@ -69,6 +104,8 @@ export const jobSpec = struct({
   selector: orElse(ASSIGNED),
   template: podTemplate,
 });
+
+export const jobSpec: Shape = { ...jobFields, rewrite: withJobLabels };
 
 /** The Job's own defaults come only when a Job is made from the template. */
 export const cronJobSpec = struct({

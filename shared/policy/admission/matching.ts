@@ -1,4 +1,6 @@
-import type { Labels } from "../../kubernetes/object.ts";
+import { shapeOf } from "../../kubernetes/defaults/kinds.ts";
+import { storedField } from "../../kubernetes/defaults/shape.ts";
+import type { Labels, ObjectMeta } from "../../kubernetes/object.ts";
 import { matchesLabels, type Selector, selectorOf } from "../../kubernetes/selectors.ts";
 import { groupOfType, NAMESPACE } from "../../kubernetes/types.ts";
 import type { Subject } from "../../snapshot/entry.ts";
@@ -76,7 +78,7 @@ export class Matcher {
       rule.scope !== (subject.namespace === "" ? "Namespaced" : "Cluster") &&
       (rule.resourceNames.length === 0 || rule.resourceNames.includes(subject.name)) &&
       (this.#spec.matchPolicy === "Equivalent" || allows(rule.apiVersions, versionOf(subject.object.apiVersion)));
-    if (excluded.some(applies) || !matchesLabels(this.#objectSelector, labelsOf(subject))) return undefined;
+    if (excluded.some(applies) || !selects(this.#objectSelector, subject)) return undefined;
     const versions = takesAll ? ["*"] : included.filter(applies).flatMap(({ apiVersions }) => apiVersions);
     return versions.length > 0 ? versions : undefined;
   }
@@ -84,7 +86,7 @@ export class Matcher {
   /** `labels` are those of the subject's Namespace, if that is in view. */
   selectsNamespace(subject: Subject, labels: Labels | undefined): boolean | Unknown {
     const selector = this.#namespaceSelector;
-    if (subject.type === NAMESPACE) return matchesLabels(selector, labelsOf(subject));
+    if (subject.type === NAMESPACE) return selects(selector, subject);
     if (subject.namespace === "" || selector.length === 0) return true;
     if (labels) return matchesLabels(selector, labels);
     const byName = selector.filter(({ key }) => key === NAME_LABEL);
@@ -110,6 +112,8 @@ export class Matcher {
   }
 }
 
-function labelsOf({ type, name, object: { metadata } }: Subject): Labels | undefined {
-  return type === NAMESPACE ? { ...metadata.labels, [NAME_LABEL]: name } : metadata.labels;
+/** By the labels that the object has once it is stored, which for a few kinds are more than it states. */
+function selects(selector: Selector, { type, object }: Subject): boolean {
+  if (selector.length === 0) return true;
+  return matchesLabels(selector, (storedField(shapeOf(object, type), object, "metadata") as ObjectMeta).labels);
 }

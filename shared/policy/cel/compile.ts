@@ -1,5 +1,6 @@
 import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import { InputError } from "../../errors.ts";
+import { isMap } from "../../kubernetes/object.ts";
 import { compileCall } from "./calls.ts";
 import { FUNCTIONS } from "./library/index.ts";
 import { compileMacro } from "./macros.ts";
@@ -16,8 +17,11 @@ export type Resolver = (name: string, field: string | undefined) => string;
 const TYPE_NAMES = new Set(["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"]);
 const NAMESPACES = new Set(["cel", "format", "ip", "lists", "math", "optional", "sets", "strings", "base64"]);
 
+const MAX_DEPTH = 250;
+const TOO_DEEP = `the expression nests more than ${MAX_DEPTH} levels deep`;
+
 // The library parses. Its evaluator has no cost limit, RE2 or unknown values, so the tree is made into closures here.
-const parser = new Environment({ enableOptionalTypes: true, limits: { maxAstNodes: 4000, maxDepth: 100 } });
+const parser = new Environment({ enableOptionalTypes: true, limits: { maxAstNodes: 4000, maxDepth: MAX_DEPTH } });
 
 function literal(value: Value): Program {
   return { run: () => value, type: typeName(value), constant: value };
@@ -198,11 +202,22 @@ class Scope implements Compiler {
   }
 }
 
+/** Long chains of operators nest too, which the parser's own limit does not count. */
+function checkDepth(part: unknown, depth: number): void {
+  if (depth > MAX_DEPTH) throw new InputError(TOO_DEEP);
+  if (Array.isArray(part)) for (const item of part) checkDepth(item, depth);
+  else if (isMap(part) && "op" in part) checkDepth(part.args, depth + 1);
+}
+
 /** Throws an `InputError` that names whatever cannot be evaluated as Kubernetes would. */
 export function compileExpression(source: string, resolve: Resolver): Program {
   try {
-    return new Scope(resolve, []).compile(parser.parse(source).ast);
+    const { ast } = parser.parse(source);
+    checkDepth(ast, 0);
+    return new Scope(resolve, []).compile(ast);
   } catch (error) {
+    // The parser runs out of stack on thousands of `!`.
+    if (error instanceof RangeError) throw new InputError(TOO_DEEP);
     if (!(error instanceof ParseError)) throw error;
     const start = error.range?.start ?? 0;
     if (/[[{,]\s*\?$/.test(source.slice(0, start + 1))) {

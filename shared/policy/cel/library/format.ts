@@ -31,13 +31,15 @@ function asText(value: Value, nested: boolean): string {
   return isPlain ? String(value) : unsupported(`a ${typeName(value)}`);
 }
 
+const NUMBER_FORMAT_STEPS = 500;
 const RADIXES: Record<string, number> = { d: 10, b: 2, o: 8, x: 16, X: 16 };
 
 function clause(verb: string, precision: number, value: Value): string {
   if (verb === "s") return asText(value, false);
   if (verb === "f" && typeof value === "number") {
-    const [whole = "", fraction] = value.toFixed(precision).split(".");
-    return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction === undefined ? "" : `.${fraction}`);
+    spend(NUMBER_FORMAT_STEPS);
+    const digits = { minimumFractionDigits: precision, maximumFractionDigits: precision };
+    return value.toLocaleString("en-US", { ...digits, roundingMode: "halfEven" });
   }
   const radix = RADIXES[verb];
   const integer = value instanceof UnsignedInt ? value.value : value;

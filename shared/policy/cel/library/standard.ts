@@ -83,19 +83,25 @@ function conversion(to: string, from: readonly string[]): Overloads {
   );
 }
 
+const toBool = byLibrary("bool(a)");
 const toInt = byLibrary("int(a)");
 const toUint = byLibrary("uint(a)");
 const toDuration = byLibrary("duration(a)");
+const toTimestamp = byLibrary("timestamp(a)");
+const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 const MAX_DURATION_LENGTH = 64;
 
 const conversions: Overloads = {
-  ...conversion("bool", ["bool", "string"]),
+  ...conversion("bool", ["bool"]),
+  "bool(string): bool": (text: string) => toBool(/^[TF]$/.test(text) ? text.toLowerCase() : text),
   ...conversion("bytes", ["bytes", "string"]),
   ...conversion("double", [...NUMBERS, "string"]),
   ...conversion("string", ["string", "bool", "int", "uint", "bytes"]),
-  ...conversion("timestamp", ["string", "int"]),
+  ...conversion("timestamp", ["int"]),
   ...conversion("uint", NUMBERS),
-  // The library reads the empty string as zero, and its pattern for durations is slow on long text.
+  // The library takes more spellings than Go does, and its pattern for durations is slow on long text.
+  "timestamp(string): timestamp": (text: string) =>
+    RFC_3339.test(text) ? toTimestamp(text.replace(/(\.\d{3})\d+/, "$1")) : fail("cannot convert to timestamp"),
   "uint(string): uint": (text: string) => (/^\d+$/.test(text) ? toUint(text) : fail("cannot convert to uint")),
   "int(string): int": (text: string) => (/^[+-]?\d+$/.test(text) ? toInt(text) : fail("cannot convert to int")),
   "duration(string): duration": (text: string) =>

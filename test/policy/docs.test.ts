@@ -1,0 +1,20 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { aDeployment } from "../../shared/analyzers/example-objects.ts";
+import { compilePolicy } from "../../shared/policy/policy.ts";
+import { waveOfCluster } from "../../shared/policy/queries.ts";
+import { resultsUnder } from "../support/admission.ts";
+
+const exampleIn = (page) => compilePolicy(/```yaml\n(.*?)```/s.exec(readFileSync(page, "utf8"))[1], page);
+
+test("the example policy compiles", () => {
+  expect(waveOfCluster(exampleIn("docs/policy.md"), { id: "eu-1" }).name).toBe("europe");
+});
+
+test("the example custom rule caps replicas", () => {
+  const policy = exampleIn("docs/custom-rules.md");
+  expect(resultsUnder(policy, [aDeployment({ replicas: 20 })])).toEqual([]);
+  expect(resultsUnder(policy, [aDeployment({ replicas: 21 })])[0].finding.message).toBe(
+    "At most 20 replicas are allowed.",
+  );
+});
