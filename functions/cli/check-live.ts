@@ -37,10 +37,10 @@ export async function checkOverLive(
   choice: LiveChoice,
   options: CheckOptions,
 ): Promise<CheckReport> {
-  let live = await liveSnapshot(choice);
   const namespaces = new Set(
     manifests.map(({ object }) => entryOf(object, options.namespace).namespace).filter(Boolean),
   );
+  let live = await liveSnapshot(choice, choice.live === undefined ? undefined : [...namespaces]);
   if (choice.live === undefined && !live?.isComplete(DEPLOYMENT, "")) {
     warn(`listing again, in ${[...namespaces].join(", ")} alone`);
     live = await liveSnapshot(choice, [...namespaces]);

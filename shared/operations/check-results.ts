@@ -1,4 +1,5 @@
 import { Evaluator, type Result } from "../engine/evaluator.ts";
+import { evaluateOverLive } from "../engine/overlay.ts";
 import type { Setting } from "../engine/rule.ts";
 import type { Ruleset } from "../engine/ruleset.ts";
 import type { Subject } from "../snapshot/entry.ts";
@@ -7,7 +8,7 @@ import type { Snapshot } from "../snapshot/snapshot.ts";
 
 export interface Scope extends Setting {
   ruleset: Ruleset;
-  /** Undefined for files that are the whole of their namespaces. */
+  /** Undefined to trust the live state, or else to take the files for the whole of their namespaces. */
   isComplete: Completeness | undefined;
   live: Snapshot | undefined;
 }
@@ -34,8 +35,27 @@ function layersOf(shadowed: readonly Subject[]): Subject[][] {
   return layers;
 }
 
+function withCompleteness(live: Snapshot, isComplete: Completeness): Snapshot {
+  return {
+    get: (key) => live.get(key),
+    list: (type, namespace) => live.list(type, namespace),
+    lookup: (index, term, limit) => live.lookup(index, term, limit),
+    branches: (index, head, limit) => live.branches(index, head, limit),
+    isComplete,
+  };
+}
+
+function visitOverLive(entries: readonly Subject[], live: Snapshot, scope: Scope, visit: Visitor): number {
+  const seen = scope.isComplete ? withCompleteness(live, scope.isComplete) : live;
+  for (const [index, { subject, results }] of evaluateOverLive(entries, seen, scope.ruleset, scope).entries()) {
+    visit(subject, index < entries.length ? index : -1, results);
+  }
+  return entries.length - new Set(entries.map(({ key }) => key)).size;
+}
+
 /** Visits the entries in order, and then what they break in a live cluster. Gives the number that are defined again. */
 export function visitResults(entries: readonly Subject[], scope: Scope, visit: Visitor): number {
+  if (scope.live) return visitOverLive(entries, scope.live, scope, visit);
   const isComplete = scope.isComplete ?? completenessOfFiles(entries);
   const snapshot = new MemorySnapshot(entries, isComplete);
   const shadowed = entries.filter((entry) => snapshot.get(entry.key) !== entry);
