@@ -32,7 +32,7 @@ export async function chosenCluster({ live, context, kubeconfig }: LiveChoice): 
 
 /**
  * What is running, or undefined if the options do not ask. From a cluster it holds the watched kinds, in the given
- * namespaces or in all; a kind that may not be listed is incomplete.
+ * namespaces or in all; a kind that may not be listed is incomplete. A file counts as the whole of those namespaces.
  */
 export async function liveSnapshot(choice: LiveChoice, namespaces?: string[]): Promise<Snapshot | undefined> {
   const kube = await chosenCluster(choice);
@@ -50,5 +50,5 @@ export async function liveSnapshot(choice: LiveChoice, namespaces?: string[]): P
   }
   if (choice.live === undefined) return undefined;
   const entries = (await loadObjects([choice.live])).map((object) => entryOf(object));
-  return new MemorySnapshot(entries, completenessOfFiles(entries));
+  return new MemorySnapshot(entries, completenessOfFiles(entries, namespaces));
 }

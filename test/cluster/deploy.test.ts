@@ -168,12 +168,15 @@ describe.skipIf(!hasControlPlane)("fencepost deploy", () => {
     expect((await get("PodDisruptionBudget", "web", "policy/v1")).spec).toEqual({ maxUnavailable: 1 });
   });
 
-  test("a field that another tool applies is overwritten only on request", async () => {
+  test.each([
+    ["apply", "terraform"],
+    ["create", "helm"],
+  ])("a field from a %s by %s is overwritten only on request", async (verb, fieldManager) => {
     const flags = (mode) => aConfigMap("flags", { mode }, { versioned: "false" });
-    await plane.kube.apply(placed(flags("a")), { fieldManager: "argocd-controller" });
+    await plane.kube[verb](placed(flags("a")), { fieldManager });
     expect(await run("deploy", [flags("b")])).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining("argocd-controller"),
+      stderr: expect.stringContaining(`"${fieldManager}"`),
     });
     await deploy([flags("b")], "--force-conflicts");
     expect((await get("ConfigMap", "flags", "v1")).data).toEqual({ mode: "b" });

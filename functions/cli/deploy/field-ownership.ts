@@ -1,3 +1,4 @@
+import { gitOpsToolOf } from "../../../shared/kubernetes/gitops.ts";
 import { type KubeObject, type ManagedFieldsEntry, ownValue } from "../../../shared/kubernetes/object.ts";
 import { sameJson } from "../../../shared/kubernetes/pointer.ts";
 
@@ -10,8 +11,6 @@ export type FieldSet = { [step: string]: FieldSet | undefined };
 /** These held a whole manifest, so what they set and the new manifest lacks has been dropped from it. */
 const EARLIER_APPLIERS = [FIELD_MANAGER, "kubectl-client-side-apply", "kubectl-last-applied", "kubectl"];
 const CREATORS = ["kubectl-create", "kubectl-replace"];
-/** Tools that manage objects without server-side apply. */
-const UPDATING_TOOLS = ["helm", "argocd-controller", "argocd-application-controller", "HashiCorp"];
 
 export const fieldsOf = (entry: ManagedFieldsEntry): FieldSet => (entry.fieldsV1 ?? {}) as FieldSet;
 export const isOurs = (entry: ManagedFieldsEntry): boolean =>
@@ -36,9 +35,10 @@ function difference(a: FieldSet, b: FieldSet): FieldSet {
 
 /** The tools that would put their own values back. Edits by people and controllers give way, as they do to kubectl. */
 export function rivalsOn(live: KubeObject | undefined): string[] {
-  return (live?.metadata.managedFields ?? [])
+  if (!live) return [];
+  return (live.metadata.managedFields ?? [])
     .filter((entry) => !entry.subresource && !isOurs(entry) && !isKubectl(entry))
-    .filter(({ operation, manager = "" }) => operation === "Apply" || UPDATING_TOOLS.includes(manager))
+    .filter((entry) => entry.operation === "Apply" || gitOpsToolOf({ ...live, metadata: { managedFields: [entry] } }))
     .map(({ manager = "" }) => manager);
 }
 
