@@ -8,6 +8,7 @@ import { disruptionRules } from "./disruption/index.ts";
 import { podSecurityRules } from "./pod-security/index.ts";
 import { rolloutRules } from "./rollouts/index.ts";
 import { scalingRules } from "./scaling/index.ts";
+import { stackSetRules } from "./stacksets/index.ts";
 import { trafficRules } from "./traffic/index.ts";
 
 export type AnyRule = Rule | ChangeRule;
@@ -18,6 +19,7 @@ export const TOPICS: readonly { title: string; rules: readonly AnyRule[] }[] = [
   { title: "Disruption", rules: disruptionRules },
   { title: "Containers", rules: containerRules },
   { title: "Traffic", rules: trafficRules },
+  { title: "StackSets", rules: stackSetRules },
   { title: "API versions", rules: apiVersionRules },
   { title: "Changes", rules: changeRules },
   { title: "Pod Security Standards", rules: podSecurityRules },

@@ -89,6 +89,10 @@ const CLUSTER_SCOPED = new Set([
   "ValidatingAdmissionPolicy.admissionregistration.k8s.io",
   "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io",
   "GatewayClass.gateway.networking.k8s.io",
+  "CiliumClusterwideNetworkPolicy.cilium.io",
+  "GlobalNetworkPolicy.crd.projectcalico.org",
+  "GlobalNetworkPolicy.projectcalico.org",
+  "AdminNetworkPolicy.policy.networking.k8s.io",
   "ClusterIssuer.cert-manager.io",
   "ClusterTriggerAuthentication.keda.sh",
 ]);

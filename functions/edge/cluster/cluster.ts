@@ -9,6 +9,7 @@ import { Checks } from "./checks.ts";
 import { Coverage } from "./coverage.ts";
 import { Evaluation } from "./evaluation.ts";
 import { type ClusterFeature, type ClusterStores, FEATURE_DEPENDENTS } from "./feature.ts";
+import { LiveGenerators } from "./generators/live-generators.ts";
 import { Ingest } from "./ingest.ts";
 import { Lease } from "./lease.ts";
 import { ObjectStore } from "./object-store.ts";
@@ -49,7 +50,7 @@ export class Cluster {
       snapshot: () => new SqlSnapshot(database, new Coverage(database).isComplete),
     };
     this.remediations = new Remediations(this.stores);
-    this.#features = [this.remediations];
+    this.#features = [this.remediations, new LiveGenerators(this.stores)];
     this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset);
     this.checks = new Checks(this.stores, this.evaluation);
     this.status = new Status(this.stores, this.evaluation);

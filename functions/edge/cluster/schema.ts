@@ -1,4 +1,5 @@
 import type { Migration } from "../database.ts";
+import { PLANS_MIGRATION } from "./generators/plan-store.ts";
 
 export const CLUSTER_MIGRATIONS: readonly Migration[] = [
   `
@@ -22,4 +23,5 @@ export const CLUSTER_MIGRATIONS: readonly Migration[] = [
     PRIMARY KEY (sink, serial)
   );
   `,
+  PLANS_MIGRATION,
 ];
