@@ -55,9 +55,9 @@ const argoStrategy = hidingRest("", {
   }),
 });
 
-/** The status of an owned ReplicaSet only repeats its owner's. */
+/** The status of a Deployment's ReplicaSet only repeats the Deployment's. */
 const statusUnlessOwned = reduced("dropped", (status, trimming) =>
-  controllerOf(trimming.object) ? undefined : applyShape(workloadStatus, status, trimming),
+  controllerOf(trimming.object)?.kind === "Deployment" ? undefined : applyShape(workloadStatus, status, trimming),
 );
 
 const jobSpec = hidingRest(

@@ -1,7 +1,7 @@
 import { messageOf } from "../../../shared/errors.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { type Action, actionSchema, type Outcome, outcomeSchema } from "../../../shared/protocol/actions.ts";
-import { hasStatus } from "../kube/errors.ts";
+import { isWorthRetrying, withoutValues } from "../kube/errors.ts";
 import { PlanRunner } from "../plans/runner.ts";
 import type { Runtime } from "../runtime.ts";
 import { Bell, pause } from "../waiting.ts";
@@ -93,13 +93,10 @@ export class ActionQueue {
     try {
       this.#conclude(action.id, await this.#carryOut(action, site.context), site, about);
     } catch (error) {
-      if (!hasStatus(error, 0, 429, 502, 503, 504)) {
-        // The API server goes on to quote the value, which can be the whole object.
-        const reason = messageOf(error).replace(/(Invalid value):.*/s, "$1");
-        return this.#conclude(action.id, { result: "failed", reason }, site, about);
-      }
-      // The API server has not said no. Another try is safe, since each starts from the live object.
-      this.#runtime.log("warn", "an action is put off", { id: action.id, ...about, reason: error.message });
+      if (!isWorthRetrying(error))
+        return this.#conclude(action.id, { result: "failed", reason: withoutValues(error) }, site, about);
+      // Another try is safe, since each starts from the live object.
+      this.#runtime.log("warn", "an action is put off", { id: action.id, ...about, reason: messageOf(error) });
       await pause(site.signal, RETRY_MS);
       site.askAgain();
     }

@@ -134,6 +134,12 @@ export class KubeClient extends Transport {
     return this.request("POST", path, { body: object, query: writeQuery(options) });
   }
 
+  /** A `resourceVersion` in the object that is not the live one throws a 409. */
+  async replace(object: KubeObject, options: WriteOptions = {}): Promise<KubeObject> {
+    const path = await this.#pathOf(refOf(object), options.subresource);
+    return this.request("PUT", path, { body: object, query: writeQuery(options) });
+  }
+
   /** A list is a JSON patch, and a map a merge patch. */
   async patch(ref: ObjectRef, patch: object, options: WriteOptions = {}): Promise<KubeObject> {
     return this.request("PATCH", await this.#pathOf(ref, options.subresource), {

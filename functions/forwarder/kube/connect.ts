@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import { load as parseYaml } from "js-yaml";
 import { InputError, messageOf } from "../../../shared/errors.ts";
 import { KubeClient } from "./client.ts";
 
@@ -57,5 +58,13 @@ function load(file: string): KubeConfig {
     // A YAML error goes on to quote the file, which holds credentials.
     throw new InputError(`cannot read the kubeconfig ${file}: ${messageOf(cause).split("\n")[0]}`);
   }
+  // `KubeConfig` passes over a user's `tokenFile`, though it can read and reread one for a service account.
+  const { users } = parseYaml(readFileSync(file, "utf8")) as { users?: { user?: { tokenFile?: string } }[] };
+  config.users = config.users.map((user, index) => {
+    const path = users?.[index]?.user?.tokenFile;
+    return path
+      ? { ...user, authProvider: { name: "tokenFile", config: { tokenFile: resolve(dirname(file), path) } } }
+      : user;
+  });
   return config;
 }

@@ -1,0 +1,33 @@
+// The built forwarder's peak memory on a real API server, through a first sync and two relists. Linux only.
+// Usage: node test/bench/forwarder-memory.ts [OBJECTS]
+import { readFileSync } from "node:fs";
+import { startControlPlane } from "../support/control-plane.ts";
+import { forwarderKubeconfig, startForwarder } from "../support/forwarder.ts";
+import { startPeer } from "../support/forwarder-peer.ts";
+import { populate } from "./forwarder-cluster.ts";
+
+const TICKS_A_SECOND = 100;
+
+function usageOf(pid) {
+  const peakKiB = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13).map(Number);
+  return { peakMiB: Math.round(peakKiB / 1024), cpuSeconds: (user + system) / TICKS_A_SECOND };
+}
+
+const objects = Number(process.argv[2] ?? 50_000);
+const [plane, peer] = await Promise.all([startControlPlane(), startPeer()]);
+try {
+  await populate(plane, objects);
+  const kubeconfig = await forwarderKubeconfig(plane, "forwarder");
+  const forwarder = startForwarder({ server: peer.url, cluster: "bench", token: "token", kubeconfig });
+  for (let lists = 1; lists <= 3; lists++) {
+    await forwarder.until(() => peer.events.at(-1)?.op === "synced");
+    console.log(JSON.stringify({ objects, lists, forwarded: peer.objects.size, ...usageOf(forwarder.pid) }));
+    peer.events.length = peer.wire.length = 0;
+    peer.endEpoch();
+  }
+  await forwarder.stop();
+} finally {
+  peer.stop();
+  await plane.stop();
+}

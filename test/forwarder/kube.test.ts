@@ -1,0 +1,91 @@
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { connect } from "../../functions/forwarder/kube/connect.ts";
+import { pathOf } from "../../functions/forwarder/kube/discovery.ts";
+import { ServedTypes } from "../../functions/forwarder/watch/served-types.ts";
+
+const PODS = { apiVersion: "v1", kind: "Pod", plural: "pods", namespaced: true };
+const folder = mkdtempSync(join(tmpdir(), "fencepost-kube-"));
+let respond;
+const server = createServer((request, response) => {
+  const [status, body, headers] = respond(request);
+  response.writeHead(status, headers).end(JSON.stringify(body));
+});
+
+function kubeconfig(name, user = { token: name }) {
+  const cluster = { server: `http://127.0.0.1:${server.address().port}`, "insecure-skip-tls-verify": true };
+  const config = {
+    "current-context": name,
+    clusters: [{ name: "shared", cluster }],
+    users: [{ name, user }],
+    contexts: [{ name, context: { cluster: "shared", user: name, namespace: name } }],
+  };
+  writeFileSync(join(folder, name), JSON.stringify(config));
+  return join(folder, name);
+}
+
+beforeAll(() => once(server.listen(0, "127.0.0.1"), "listening"));
+afterEach(() => vi.unstubAllEnvs().useRealTimers());
+afterAll(() => {
+  server.close().closeAllConnections();
+  rmSync(folder, { recursive: true });
+});
+
+test("KUBECONFIG's files are merged as kubectl merges them", () => {
+  vi.stubEnv("KUBECONFIG", [join(folder, "absent"), kubeconfig("first"), kubeconfig("second")].join(delimiter));
+  expect([connect().defaultNamespace, connect({ context: "second" }).defaultNamespace]).toEqual(["first", "second"]);
+  expect(() => connect({ context: "third" })).toThrow(/no context "third".*first, second/);
+});
+
+test("an unreadable kubeconfig is named, and not quoted", () => {
+  const file = join(folder, "broken");
+  writeFileSync(file, "users:\n- user: {token: zz-credential\n");
+  expect(() => connect({ kubeconfig: file })).toThrow(/^cannot read the kubeconfig (?!.*zz-credential)/s);
+});
+
+test("a 429 is waited out", async () => {
+  const answers = [
+    [429, {}, { "retry-after": "1" }],
+    [200, { gitVersion: "v1.34.0" }],
+  ];
+  respond = () => answers.shift();
+  expect(await connect({ kubeconfig: kubeconfig("a") }).version()).toBe("v1.34.0");
+});
+
+test("a token file is read again after a minute", async () => {
+  const tokenFile = join(folder, "token");
+  writeFileSync(tokenFile, "old\n");
+  const kube = connect({ kubeconfig: kubeconfig("rotated", { tokenFile }) });
+  for (const token of ["old", "new"]) {
+    writeFileSync(tokenFile, `${token}\n`);
+    respond = ({ headers }) => [headers.authorization === `Bearer ${token}` ? 200 : 401, { gitVersion: token }];
+    expect(await kube.version()).toBe(token);
+    vi.setSystemTime(Date.now() + 61_000);
+  }
+});
+
+test("a list whose continue token has expired fails, rather than ending early", async () => {
+  respond = ({ url }) =>
+    url.includes("continue=") ? [410, { message: "too old" }] : [200, { metadata: { continue: "next" }, items: [] }];
+  await expect(connect({ kubeconfig: kubeconfig("a") }).scan(PODS, () => {})).rejects.toMatchObject({
+    status: 410,
+    message: "too old",
+  });
+});
+
+test("a type counts as unserved only on the word of a server that is ready", async () => {
+  const served = new ServedTypes(connect({ kubeconfig: kubeconfig("a") }));
+  respond = ({ url }) => [url === "/readyz" ? 500 : 200, { groups: [] }];
+  await expect(served.resourceOf("Widget.example.com", false)).rejects.toMatchObject({ status: 500 });
+  respond = () => [200, { groups: [] }];
+  expect(await served.resourceOf("Widget.example.com", false)).toBeUndefined();
+});
+
+test("a name stays one segment of the path", () => {
+  expect(pathOf(PODS, "shop", "../secrets/a?b")).toBe("/api/v1/namespaces/shop/pods/..%2Fsecrets%2Fa%3Fb");
+  for (const name of ["", ".", ".."]) expect(() => pathOf(PODS, "shop", name)).toThrow(/not a valid name/);
+});

@@ -1,0 +1,28 @@
+import { expect, test } from "vitest";
+import { Metrics } from "../../functions/forwarder/metrics.ts";
+import { Outbox } from "../../functions/forwarder/service/outbox.ts";
+
+const taken = (outbox, maxSize = 1e9) => outbox.take(maxSize, 100).map(({ json }) => json);
+
+test("a newer change takes the place of one that waits, but never passes a marker", () => {
+  const outbox = new Outbox(new Metrics());
+  for (const json of ["a1", "b1", "a2"]) outbox.addChange(json[0], json);
+  outbox.addMarker({ op: "synced" });
+  outbox.addChange("a", "a3");
+  expect(taken(outbox, 2)).toEqual(["a2"]);
+  outbox.addChange("a", "a4");
+  expect(taken(outbox)).toEqual(["b1", '{"op":"synced"}', "a4"]);
+  outbox.addChange("a", "a5");
+  expect([taken(outbox), outbox.size]).toEqual([["a5"], 0]);
+});
+
+test("when it is full, readers wait until something is taken", async () => {
+  const outbox = new Outbox(new Metrics());
+  const { signal } = new AbortController();
+  expect(outbox.room(signal)).toBeUndefined();
+  outbox.addChange("a", "x".repeat(2_000_000));
+  const room = outbox.room(signal).then(() => "room");
+  expect(await Promise.race([room, new Promise((resolve) => setImmediate(resolve, "full"))])).toBe("full");
+  expect(taken(outbox, 1)).toHaveLength(1);
+  expect(await room).toBe("room");
+});
