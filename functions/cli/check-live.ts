@@ -1,34 +1,55 @@
 import { InputError } from "../../shared/errors.ts";
-import { DEPLOYMENT } from "../../shared/kubernetes/types.ts";
-import type { Manifest } from "../../shared/manifests/read.ts";
-import { type CheckOptions, type CheckReport, check } from "../../shared/operations/check.ts";
-import { entryOf } from "../../shared/snapshot/entry.ts";
-import { completenessOfFiles } from "../../shared/snapshot/memory-snapshot.ts";
-import { loadManifests } from "./input.ts";
-import { chosenCluster, type LiveChoice, liveSnapshot } from "./live-state.ts";
+import { parseRelease } from "../../shared/kubernetes/release.ts";
+import { DEPLOYMENT, kindOfType } from "../../shared/kubernetes/types.ts";
+import { type Manifest, wholly } from "../../shared/manifests/read.ts";
+import { type Checkable, type CheckOptions, type CheckReport, check } from "../../shared/operations/check.ts";
+import { entryOf, type Subject } from "../../shared/snapshot/entry.ts";
+import { type Completeness, completenessOfFiles, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
+import type { KubeClient } from "../forwarder/kube/client.ts";
+import { readPaths } from "./input.ts";
+import { chosenCluster, type LiveChoice } from "./live-state.ts";
 import { warn } from "./terminal.ts";
+
+interface LiveState {
+  objects: Checkable[];
+  /** Undefined for an export, which is as complete as files are. */
+  isComplete?: Completeness;
+  release?: number;
+}
+
+/** Tries each choice of namespaces in turn, where undefined is all of them, until the caller may list one. */
+async function listCluster(kube: KubeClient, choices: (string[] | undefined)[]): Promise<LiveState> {
+  const { readCluster } = await import("../forwarder/read-cluster.ts");
+  let refusal: string | undefined;
+  for (const namespaces of choices) {
+    const { objects, isComplete, unavailable } = await readCluster(kube, namespaces);
+    refusal = unavailable.get(DEPLOYMENT);
+    if (refusal !== undefined) continue;
+    if (unavailable.size > 0)
+      warn(
+        `could not list these kinds, so what needs them is not evaluated: ${[...unavailable.keys()].map(kindOfType).sort().join(", ")}`,
+      );
+    return { objects: objects.map((object) => ({ object })), isComplete, release: parseRelease(await kube.version()) };
+  }
+  throw new InputError(`${refusal}${choices.at(-1) ? "" : "; --namespace audits a single namespace"}`);
+}
+
+async function liveState(choice: LiveChoice, namespaces: (string[] | undefined)[]): Promise<LiveState> {
+  const kube = await chosenCluster(choice);
+  return kube ? listCluster(kube, namespaces) : { objects: wholly(await readPaths([choice.live ?? ""])) };
+}
+
+function entriesOf(objects: readonly Checkable[], { namespace }: CheckOptions): Subject[] {
+  return objects.map(({ object }) => entryOf(object, namespace));
+}
 
 /** Checks a cluster, or an export of one, by itself. `--namespace` narrows a cluster to one. */
 export async function audit(choice: LiveChoice, options: CheckOptions): Promise<CheckReport> {
-  const kube = await chosenCluster(choice);
-  if (!kube) {
-    const manifests = await loadManifests([choice.live ?? ""]);
-    const entries = manifests.map(({ object }) => entryOf(object, options.namespace));
-    return check(manifests, { ...options, listed: completenessOfFiles(entries) });
-  }
-  const { readCluster } = await import("../forwarder/read-cluster.ts");
-  const { objects, isComplete, unavailable } = await readCluster(
-    kube,
+  const { objects, isComplete, release } = await liveState(choice, [
     options.namespace ? [options.namespace] : undefined,
-  );
-  if (unavailable.has(DEPLOYMENT))
-    throw new InputError(`${unavailable.get(DEPLOYMENT)}; --namespace audits a single namespace`);
-  if (unavailable.size > 0)
-    warn(`these kinds could not be listed, and were not checked: ${[...unavailable.keys()].join(", ")}`);
-  return check(
-    objects.map((object) => ({ object })),
-    { ...options, listed: isComplete },
-  );
+  ]);
+  const listed = isComplete ?? completenessOfFiles(entriesOf(objects, options));
+  return check(objects, { ...options, listed, release: options.release ?? release });
 }
 
 /** Routes and hosts cross namespaces, so it lists them all, unless the caller may list only those of the files. */
@@ -37,13 +58,10 @@ export async function checkOverLive(
   choice: LiveChoice,
   options: CheckOptions,
 ): Promise<CheckReport> {
-  const namespaces = new Set(
-    manifests.map(({ object }) => entryOf(object, options.namespace).namespace).filter(Boolean),
-  );
-  let live = await liveSnapshot(choice, choice.live === undefined ? undefined : [...namespaces]);
-  if (choice.live === undefined && !live?.isComplete(DEPLOYMENT, "")) {
-    warn(`listing again, in ${[...namespaces].join(", ")} alone`);
-    live = await liveSnapshot(choice, [...namespaces]);
-  }
-  return check(manifests, { ...options, live });
+  const own = entriesOf(manifests, options);
+  const namespaces = [...new Set(own.map(({ namespace }) => namespace))].filter(Boolean);
+  const { objects, isComplete, release } = await liveState(choice, [undefined, namespaces]);
+  const entries = entriesOf(objects, options);
+  const live = new MemorySnapshot(entries, isComplete ?? completenessOfFiles(entries.concat(own)));
+  return check(manifests, { ...options, live, release: options.release ?? release });
 }

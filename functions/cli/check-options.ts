@@ -9,7 +9,11 @@ export const CHECK_OPTIONS = {
   only: { type: "string", multiple: true, value: "RULE,…", help: "Run only these rules, opt-in ones included" },
   partial: { type: "boolean", help: "The files are only part of their namespaces, so an absent object proves nothing" },
   namespace: { type: "string", short: "n", value: "NAME", help: "The namespace of objects that name none" },
-  "kubernetes-version": { type: "string", value: "1.N", help: `The target release (default: 1.${NEWEST_RELEASE})` },
+  "kubernetes-version": {
+    type: "string",
+    value: "1.N",
+    help: `The target release (default: the cluster's, or 1.${NEWEST_RELEASE})`,
+  },
   policy: { type: "string", value: "FILE", help: "A policy document, or ValidatingAdmissionPolicies" },
 } as const;
 

@@ -1,0 +1,72 @@
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { aBudget, aDeployment, aService } from "../../shared/analyzers/example-objects.ts";
+import { toYaml } from "../../shared/manifests/write.ts";
+import { startControlPlane } from "../support/control-plane.ts";
+import { folderWith } from "../support/in-process.ts";
+import { startProcess } from "../support/processes.ts";
+import { CLI, runCli, startService } from "../support/service.ts";
+import { hasControlPlane } from "../support/tools.ts";
+import { waitFor } from "../support/wait-for.ts";
+
+const shop = { namespace: "shop" };
+const ONLY = ["--only", "capacity-drop,pdb-blocks-eviction,service-selects-nothing"];
+
+describe.skipIf(!hasControlPlane)("check against a cluster", { timeout: 120_000 }, () => {
+  let plane;
+  beforeAll(async () => {
+    plane = await startControlPlane();
+    await plane.apply(
+      { apiVersion: "v1", kind: "Namespace", metadata: { name: "shop" } },
+      aDeployment({ replicas: 40 }, shop),
+      aBudget({ minAvailable: 3 }, shop),
+      aService({ selector: { app: "gone" } }, { ...shop, name: "orphan" }),
+    );
+  }, 180_000);
+  afterAll(() => plane?.stop());
+
+  async function findingsOf(args, env) {
+    const { stdout, stderr } = await runCli(["check", ...args, ...ONLY, "-o", "json"], { env });
+    expect(stdout, stderr).not.toBe("");
+    return JSON.parse(stdout).findings.map(({ rule, location }) => [rule, location?.line]);
+  }
+
+  const shrinking = () =>
+    join(folderWith({ "cart.yaml": `# Cart\n${toYaml(aDeployment({ replicas: 3 }, shop))}` }), "cart.yaml");
+  const BROKEN = [
+    ["capacity-drop", 8],
+    ["pdb-blocks-eviction", undefined],
+  ];
+
+  test("with no path, it audits the cluster", async () => {
+    expect(await findingsOf(["--kubeconfig", plane.kubeconfig])).toEqual([["service-selects-nothing", undefined]]);
+  });
+
+  test("files show what they break, even to a caller who may list one namespace", async () => {
+    const reader = await plane.kubeconfigFor("ci", [], {
+      shop: [{ apiGroups: ["*"], resources: ["*"], verbs: ["list"] }],
+    });
+    for (const kubeconfig of [plane.kubeconfig, reader])
+      expect(await findingsOf([shrinking(), "--kubeconfig", kubeconfig])).toEqual(BROKEN);
+    expect(await runCli(["check", "--kubeconfig", reader])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("--namespace"),
+    });
+  });
+
+  test("the service gives the same findings, at the same lines", async ({ onTestFinished }) => {
+    const service = await startService();
+    onTestFinished(() => service.stop());
+    const env = { FENCEPOST_SERVER: service.url, FENCEPOST_TOKEN: await service.addCluster("one") };
+    const forwarder = startProcess(
+      process.execPath,
+      [CLI, "forward", "--cluster", "one", "--kubeconfig", plane.kubeconfig],
+      { env },
+    );
+    onTestFinished(() => forwarder.stop());
+    await waitFor(async () => (await service.findings({ rule: "service-selects-nothing" })).length > 0);
+    expect(
+      await findingsOf([shrinking(), "--cluster", "one"], { ...env, FENCEPOST_TOKEN: service.adminToken }),
+    ).toEqual(BROKEN);
+  });
+});
