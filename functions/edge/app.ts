@@ -1,11 +1,16 @@
 import { type Context, Hono } from "hono";
 import type { AppEnv } from "./http/route.ts";
 import { Problem, problemOf } from "./problem.ts";
+import { auditRoutes } from "./routes/audit.ts";
 import { clusterRoutes } from "./routes/clusters.ts";
+import { deliveryRoutes } from "./routes/deliveries.ts";
 import { findingRoutes } from "./routes/findings.ts";
 import { forwarderRoutes } from "./routes/forwarder.ts";
+import { metricRoutes } from "./routes/metrics.ts";
 import { operationRoutes } from "./routes/operations.ts";
+import { policyRoutes } from "./routes/policy.ts";
 import { remediationRoutes } from "./routes/remediations.ts";
+import { rolloutRoutes } from "./routes/rollouts.ts";
 import { serviceRoutes } from "./routes/service.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 
@@ -13,6 +18,11 @@ const ROUTES = [
   ...operationRoutes,
   ...findingRoutes,
   ...remediationRoutes,
+  ...policyRoutes,
+  ...auditRoutes,
+  ...rolloutRoutes,
+  ...deliveryRoutes,
+  ...metricRoutes,
   ...clusterRoutes,
   ...tokenRoutes,
   ...forwarderRoutes,

@@ -1,9 +1,14 @@
 import type * as z from "zod";
+import { auditEndpoints } from "./api/audit.ts";
 import { clusterEndpoints } from "./api/clusters.ts";
+import { deliveryEndpoints } from "./api/deliveries.ts";
 import { findingEndpoints } from "./api/findings.ts";
 import { forwarderEndpoints } from "./api/forwarder.ts";
+import { metricEndpoints } from "./api/metrics.ts";
 import { operationEndpoints } from "./api/operations.ts";
+import { policyEndpoints } from "./api/policy.ts";
 import { remediationEndpoints } from "./api/remediations.ts";
+import { rolloutEndpoints } from "./api/rollouts.ts";
 import { serviceEndpoints } from "./api/service.ts";
 import { tokenEndpoints } from "./api/tokens.ts";
 
@@ -11,6 +16,11 @@ export const API = {
   ...operationEndpoints,
   ...findingEndpoints,
   ...remediationEndpoints,
+  ...policyEndpoints,
+  ...auditEndpoints,
+  ...rolloutEndpoints,
+  ...deliveryEndpoints,
+  ...metricEndpoints,
   ...clusterEndpoints,
   ...tokenEndpoints,
   ...forwarderEndpoints,

@@ -16,6 +16,7 @@ import { ObjectStore } from "./object-store.ts";
 import { Outbox } from "./outbox.ts";
 import { type Registered, Registration } from "./registration.ts";
 import { Remediations } from "./remediations.ts";
+import { rolloutFeatures } from "./rollouts/index.ts";
 import { CLUSTER_MIGRATIONS } from "./schema.ts";
 import { SqlSnapshot } from "./sql-snapshot.ts";
 import { StandingStore } from "./standing-store.ts";
@@ -50,7 +51,7 @@ export class Cluster {
       snapshot: () => new SqlSnapshot(database, new Coverage(database).isComplete),
     };
     this.remediations = new Remediations(this.stores);
-    this.#features = [this.remediations, new LiveGenerators(this.stores)];
+    this.#features = [this.remediations, new LiveGenerators(this.stores), ...rolloutFeatures(this.stores)];
     this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset);
     this.checks = new Checks(this.stores, this.evaluation);
     this.status = new Status(this.stores, this.evaluation);

@@ -1,8 +1,8 @@
 import type { Migration } from "../database.ts";
 import { PLANS_MIGRATION } from "./generators/plan-store.ts";
+import { ROLLOUT_TABLES } from "./rollouts/index.ts";
 
-export const CLUSTER_MIGRATIONS: readonly Migration[] = [
-  `
+const CORE_TABLES = `
   CREATE TABLE objects (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, hash TEXT NOT NULL, body TEXT NOT NULL);
   CREATE TABLE terms (term TEXT NOT NULL, object INTEGER NOT NULL, PRIMARY KEY (term, object)) WITHOUT ROWID;
   CREATE TABLE listed (type TEXT NOT NULL, objects TEXT NOT NULL);
@@ -22,6 +22,7 @@ export const CLUSTER_MIGRATIONS: readonly Migration[] = [
     sink TEXT NOT NULL, serial INTEGER NOT NULL, time INTEGER NOT NULL, reason TEXT NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (sink, serial)
   );
-  `,
-  PLANS_MIGRATION,
-];
+`;
+
+/** Step 1 creates every table. Once released, it and the tables that it names never change: append a step. */
+export const CLUSTER_MIGRATIONS: readonly Migration[] = [[CORE_TABLES, PLANS_MIGRATION, ROLLOUT_TABLES].join("")];

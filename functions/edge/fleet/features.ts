@@ -1,13 +1,17 @@
 import type { Database } from "../database.ts";
 import type { Env } from "../env.ts";
+import { alertFeatures } from "./alerts/index.ts";
 import type { Fleet } from "./feature.ts";
 import { FindingIndex } from "./finding-index.ts";
 import { FindingTallies } from "./finding-tallies.ts";
+import { policyFeatures } from "./policy/index.ts";
 import { RegistrationSync } from "./registration-sync.ts";
 import { Registry } from "./registry.ts";
 import { RemediationIndex } from "./remediation-index.ts";
 import { Reports } from "./reports.ts";
+import { rolloutFeatures } from "./rollouts/index.ts";
 import { Tokens } from "./tokens.ts";
+import { trendFeatures } from "./trends/index.ts";
 
 /** Hooks are called in this order, so a feature may rely on those above it being up to date. */
 const FEATURES = {
@@ -18,6 +22,10 @@ const FEATURES = {
   findings: FindingIndex,
   tallies: FindingTallies,
   remediations: RemediationIndex,
+  ...policyFeatures,
+  ...rolloutFeatures,
+  ...alertFeatures,
+  ...trendFeatures,
 };
 
 export type FleetFeatures = { [Name in keyof typeof FEATURES]: InstanceType<(typeof FEATURES)[Name]> };

@@ -1,7 +1,11 @@
 import type { Migration } from "../database.ts";
+import { ALERT_TABLES } from "./alerts/index.ts";
+import { POLICY_TABLES } from "./policy/index.ts";
+import { ROLLOUT_TABLES } from "./rollouts/index.ts";
+import { TREND_TABLES } from "./trends/index.ts";
 
-export const FLEET_MIGRATIONS: readonly Migration[] = [
-  `CREATE TABLE clusters (
+const CORE_TABLES = `
+   CREATE TABLE clusters (
      id TEXT PRIMARY KEY, registration TEXT NOT NULL, settings TEXT NOT NULL, created_at TEXT NOT NULL,
      status TEXT NOT NULL, serial INTEGER NOT NULL
    ) WITHOUT ROWID;
@@ -37,5 +41,9 @@ export const FLEET_MIGRATIONS: readonly Migration[] = [
    CREATE INDEX remediations_by_cluster ON remediations (cluster);
    CREATE INDEX remediations_by_state ON remediations (state);
    CREATE INDEX remediations_by_cluster_state ON remediations (cluster, state);
-   CREATE INDEX remediations_by_expiry ON remediations (expires_at) WHERE expires_at IS NOT NULL`,
+   CREATE INDEX remediations_by_expiry ON remediations (expires_at) WHERE expires_at IS NOT NULL`;
+
+/** Step 1 creates every table. Once released, it and the tables that it names never change: append a step. */
+export const FLEET_MIGRATIONS: readonly Migration[] = [
+  [CORE_TABLES, ...POLICY_TABLES, ...ROLLOUT_TABLES, ...ALERT_TABLES, ...TREND_TABLES].join(";\n"),
 ];

@@ -1,0 +1,7 @@
+import type { ClusterFeature, ClusterStores } from "../feature.ts";
+
+export const ROLLOUT_TABLES = "";
+
+export function rolloutFeatures(_stores: ClusterStores): ClusterFeature[] {
+  return [];
+}

@@ -1,0 +1,3 @@
+export const alertFeatures = {};
+
+export const ALERT_TABLES: readonly string[] = [];

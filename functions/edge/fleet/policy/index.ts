@@ -1,0 +1,3 @@
+export const policyFeatures = {};
+
+export const POLICY_TABLES: readonly string[] = [];

@@ -1,0 +1,3 @@
+export const rolloutFeatures = {};
+
+export const ROLLOUT_TABLES: readonly string[] = [];

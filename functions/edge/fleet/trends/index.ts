@@ -1,0 +1,3 @@
+export const trendFeatures = {};
+
+export const TREND_TABLES: readonly string[] = [];
