@@ -128,7 +128,6 @@ spec:
                   description: The share of a Stack's pods that must be ready before it gains traffic.
                   type: integer
                   format: int32
-                  minimum: 0
                 stackLifecycle:
                   type: object
                   properties:
@@ -141,6 +140,7 @@ spec:
                       description: How long a Stack without traffic runs. The default is 300.
                       type: integer
                       format: int64
+                      minimum: 0
                 stackTemplate:
                   type: object
                   required:

@@ -127,11 +127,18 @@ const stackSetSpec = z.object({
     .object({ backendPort: intOrString })
     .optional()
     .describe("Manages the weights in status.traffic for routing that something else builds."),
-  minReadyPercent: count.optional().describe("The share of a Stack's pods that must be ready before it gains traffic."),
+  minReadyPercent: z
+    .int32()
+    .optional()
+    .describe("The share of a Stack's pods that must be ready before it gains traffic."),
   stackLifecycle: z
     .object({
       limit: count.min(1).optional().describe("How many scaled-down Stacks are kept. The default is 10."),
-      scaledownTTLSeconds: z.int().optional().describe("How long a Stack without traffic runs. The default is 300."),
+      scaledownTTLSeconds: z
+        .int()
+        .min(0)
+        .optional()
+        .describe("How long a Stack without traffic runs. The default is 300."),
     })
     .optional(),
   stackTemplate: z.object({

@@ -56,7 +56,7 @@ export class PlanStore {
   /** Ends every wait for another attempt, and gives the keys of the owners that were waiting. */
   forgetAttempts(): string[] {
     const query =
-      "UPDATE plans SET body = json_remove(body, '$.last') WHERE body -> '$.last' IS NOT NULL RETURNING key";
+      "UPDATE plans SET body = json_remove(body, '$.last') WHERE stage = 0 AND body -> '$.last' NOTNULL RETURNING key";
     return this.#database.run<{ key: string }>(query).map(({ key }) => key);
   }
 }
