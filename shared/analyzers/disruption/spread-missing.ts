@@ -1,6 +1,7 @@
 import { defineRule } from "../../engine/rule.ts";
 import { isMap } from "../../kubernetes/object.ts";
 import { hostPortOf } from "../../kubernetes/placement.ts";
+import { isSpread } from "../../kubernetes/spread.ts";
 import { podTemplateOf, REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
 import { defineFact } from "../../snapshot/entry.ts";
 import { workloadRef } from "../../snapshot/relations/ownership.ts";
@@ -9,20 +10,10 @@ import { replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
 import { aContainer, aDeployment, aTemplate } from "../example-objects.ts";
 import { unknownFloor } from "../scaling/scaler.ts";
 
-/** A value of the wrong type is left to manifest-invalid. */
-const isEmpty = (list: unknown): boolean => list == null || (Array.isArray(list) && list.length === 0);
-
-/** Whether the workload has a template, and nothing in it keeps its pods apart. */
+/** Whether the workload has a readable template, and nothing in it keeps its pods apart. */
 const lacksSpread = defineFact(REPLICATED_WORKLOADS, (workload: Workload, { type }): boolean => {
   const pod = REPLICATED_WORKLOADS.includes(type) ? podTemplateOf(type, workload)?.spec : undefined;
-  const apart = pod?.affinity?.podAntiAffinity;
-  return (
-    isMap(pod) &&
-    isEmpty(pod.topologySpreadConstraints) &&
-    isEmpty(apart?.requiredDuringSchedulingIgnoredDuringExecution) &&
-    isEmpty(apart?.preferredDuringSchedulingIgnoredDuringExecution) &&
-    !hostPortOf(pod)
-  );
+  return isMap(pod) && Array.isArray(pod.topologySpreadConstraints ?? []) && !isSpread(pod) && !hostPortOf(pod);
 });
 
 export const spreadMissing = defineRule<Workload>({

@@ -1,7 +1,7 @@
 import { defineRule, type View } from "../../engine/rule.ts";
+import { ownersOf } from "../../kubernetes/field-owners.ts";
 import { lastAppliedOf } from "../../kubernetes/last-applied.ts";
-import { itemsOf, LAST_APPLIED, ownValue } from "../../kubernetes/object.ts";
-import { valueAt } from "../../kubernetes/pointer.ts";
+import { LAST_APPLIED, ownValue } from "../../kubernetes/object.ts";
 import { REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
 import { stackOwner } from "../../snapshot/relations/ownership.ts";
 import { scalers } from "../../snapshot/relations/scaling.ts";
@@ -15,9 +15,8 @@ function appliedReplicas(workload: Workload, { origin }: View): number | undefin
   const replicas = workload.spec?.replicas ?? undefined;
   const lastApplied = lastAppliedOf(workload);
   if (origin !== "cluster" && !uid && !resourceVersion && !managedFields && !lastApplied) return replicas;
-  const applies = itemsOf(managedFields).some(
-    ({ operation, subresource, fieldsV1 }) =>
-      operation === "Apply" && !subresource && valueAt(fieldsV1, "/f:spec/f:replicas") !== undefined,
+  const applies = ownersOf(workload, "replicas").some(
+    ({ operation, subresource }) => operation === "Apply" && !subresource,
   );
   return applies ? replicas : lastApplied?.spec?.replicas;
 }
