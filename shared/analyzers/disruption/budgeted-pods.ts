@@ -50,19 +50,22 @@ function sumOfFloors(
 
 const sumOfWholeFloors = perList((workloads, view: CountingView) => sumOfFloors(workloads, view, []));
 
-const keysOf = perList((entries) => new Set(entries.map(({ key }) => key)));
+/** Budgets with one selector share both their list of controllers and their list of workloads, and so the answer. */
+const answersFor = perList(() => new Map<readonly Entry[], boolean>());
 
-/** The workloads that stand for these controllers of pods: a ReplicaSet's Deployment, or the controller itself. */
-const topmost = perList((controllers, graph) => [
-  ...new Set(controllers.map((found) => (graph.follow(controller, found)[0] ?? found).key)),
-]);
-
-/** Whether some of the budget's pods match by labels that no template shows, so that their number is anyone's guess. */
+/** Whether some of the budget's pods match by labels that no template shows, so that no replica count covers them. */
 function selectsByRunTimeLabels(budget: Entry, graph: Follower): boolean {
   const controllers = graph.follow(podControllers, budget);
   if (controllers.length === 0) return false;
-  const selected = keysOf(graph.follow(budgetSelection.workloads, budget), graph);
-  return topmost(controllers, graph).some((key) => !selected.has(key));
+  const workloads = graph.follow(budgetSelection.workloads, budget);
+  const answers = answersFor(controllers, graph);
+  if (!answers.has(workloads)) {
+    const selected = new Set(workloads.map(({ key }) => key));
+    // A Deployment stands for its ReplicaSet, and a CronJob for its Job.
+    const standingFor = (found: Entry): Entry => graph.follow(controller, found)[0] ?? found;
+    answers.set(workloads, !controllers.every((found) => selected.has(standingFor(found).key)));
+  }
+  return answers.get(workloads) === true;
 }
 
 /** The fewest pods that a budget covers, or undefined if some have no floor. Follows `BUDGETED_PODS`. */
