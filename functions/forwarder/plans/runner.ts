@@ -1,4 +1,4 @@
-import { InputError, messageOf } from "../../../shared/errors.ts";
+import { InputError } from "../../../shared/errors.ts";
 import { checkScope } from "../../../shared/forwarding/guard.ts";
 import { CRD_MARK } from "../../../shared/generators/stackset/model.ts";
 import { describeRef, type KubeObject, ownValue } from "../../../shared/kubernetes/object.ts";
@@ -7,7 +7,7 @@ import type { PlanAction } from "../../../shared/protocol/actions.ts";
 import type { Step } from "../../../shared/protocol/plans.ts";
 import type { Grant } from "../../../shared/protocol/wire.ts";
 import type { ActionContext, Result } from "../actions/context.ts";
-import { KubeError } from "../kube/errors.ts";
+import { isWorthRetrying, KubeError, withoutValues } from "../kube/errors.ts";
 import { demand, type Guard, Refusal, Staleness, type Vetted } from "./guard.ts";
 import { historyGuard } from "./history-guard.ts";
 import { LiveObjects } from "./live-objects.ts";
@@ -27,9 +27,6 @@ const OWNER_KINDS = new Map<string, OwnerKind>([
   [STACK, STACKS],
   [KRUISE_ROLLOUT, { grant: "rollout-history", counts: [ROLLOUT_HISTORY, POD], guardFor: historyGuard }],
 ]);
-
-/** The API server has not said no, so the whole action is tried again. */
-const WORTH_RETRYING = [0, 429, 502, 503, 504];
 
 const CRD_NAMES = ["stacksets.zalando.org", "stacks.zalando.org"];
 const CRD_CHECK_LASTS_MS = 10_000;
@@ -57,11 +54,10 @@ async function writeAll(steps: readonly Vetted[], { kube, log, report }: ActionC
       await writer.write(vetted);
       done.add(position);
     } catch (error) {
-      if (!(error instanceof KubeError) || WORTH_RETRYING.includes(error.status)) throw error;
+      if (!(error instanceof KubeError) || isWorthRetrying(error)) throw error;
       // The server and its webhooks quote what they reject, and that was copied so as never to reach the service.
       const step = describeStep(vetted.step);
-      const reason = messageOf(error).replace(/(Invalid value):.*/s, "$1");
-      log("warn", "a step of a plan was rejected", { step, reason });
+      log("warn", "a step of a plan was rejected", { step, reason: withoutValues(error) });
       rejections.push(`${step}: status ${error.status}`);
     }
   }

@@ -3,8 +3,7 @@ import { UPDATED_AT } from "../../../shared/generators/stackset/model.ts";
 import { describeRef, type KubeObject, type ObjectRef } from "../../../shared/kubernetes/object.ts";
 import { sameJson } from "../../../shared/kubernetes/pointer.ts";
 import type { Step } from "../../../shared/protocol/plans.ts";
-import { FIELD_MANAGER, type KubeClient, refOf } from "../kube/client.ts";
-import { pathOf } from "../kube/discovery.ts";
+import { type KubeClient, refOf } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { Staleness, type Vetted } from "./guard.ts";
 import { replacementFor } from "./replacement.ts";
@@ -52,8 +51,6 @@ export class Writer {
   }
 
   async #update(step: Step & { op: "update" }, vetted: KubeObject, desired: KubeObject): Promise<KubeObject> {
-    const { namespace, name } = refOf(desired);
-    const path = pathOf(await this.#kube.discovery.resourceFor(desired), namespace, name);
     let live: KubeObject | undefined = vetted;
     for (let attempt = 1; ; attempt++) {
       const { uid, generation, ownerReferences } = live?.metadata ?? {};
@@ -65,10 +62,7 @@ export class Writer {
         throw new Staleness(`${describeRef(step.target)} has changed`);
       }
       try {
-        return await this.#kube.request("PUT", path, {
-          body: replacementFor(live, desired),
-          query: { fieldManager: FIELD_MANAGER },
-        });
+        return await this.#kube.replace(replacementFor(live, desired));
       } catch (error) {
         if (!hasStatus(error, 409) || attempt === UPDATE_ATTEMPTS) throw error;
         live = await this.#kube.get(refOf(vetted));
