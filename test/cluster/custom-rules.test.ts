@@ -203,7 +203,8 @@ describe.skipIf(!hasControlPlane)("custom rules against kube-apiserver", () => {
       random.chance(0.5)
         ? {}
         : some(random, {
-            excludeResourceRules: [rule()],
+            // With only CREATE excluded we judge an update, which a dry run of a creation cannot confirm.
+            excludeResourceRules: [{ ...rule(), operations: ["*"] }],
             objectSelector: selector("team", ["shop"]),
             namespaceSelector: random.pick([
               selector("env", ["prod"]),

@@ -48,6 +48,8 @@ export function versionOf(apiVersion: string): string {
   return apiVersion.slice(apiVersion.indexOf("/") + 1);
 }
 
+const ANY_VERSION = ["*"];
+
 // The types come from input, so the table of them is bounded.
 const MAX_CACHED_TYPES = 500;
 
@@ -73,14 +75,16 @@ export class Matcher {
     const { included, excluded } = this.#rulesFor(subject);
     const takesAll = this.#spec.resourceRules.length === 0;
     if (!takesAll && included.length === 0) return undefined;
+    const version = versionOf(subject.object.apiVersion);
     const applies = (rule: ResourceRule): boolean =>
       allows(rule.operations, operation) &&
       rule.scope !== (subject.namespace === "" ? "Namespaced" : "Cluster") &&
       (rule.resourceNames.length === 0 || rule.resourceNames.includes(subject.name)) &&
-      (this.#spec.matchPolicy === "Equivalent" || allows(rule.apiVersions, versionOf(subject.object.apiVersion)));
+      (this.#spec.matchPolicy === "Equivalent" || allows(rule.apiVersions, version));
     if (excluded.some(applies) || !selects(this.#objectSelector, subject)) return undefined;
-    const versions = takesAll ? ["*"] : included.filter(applies).flatMap(({ apiVersions }) => apiVersions);
-    return versions.length > 0 ? versions : undefined;
+    if (takesAll) return ANY_VERSION;
+    const exact = included.find((rule) => applies(rule) && allows(rule.apiVersions, version));
+    return (exact ?? included.find(applies))?.apiVersions;
   }
 
   /** `labels` are those of the subject's Namespace, if that is in view. */
