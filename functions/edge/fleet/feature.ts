@@ -1,3 +1,4 @@
+import type { Policy } from "../../../shared/policy/policy.ts";
 import type { ClusterStatus, ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts";
 import type { Database } from "../database.ts";
 import type { Env } from "../env.ts";
@@ -46,6 +47,8 @@ export abstract class FleetFeature {
   /** Deletes whatever the feature holds of a cluster that is being removed. */
   onClusterRemoved?(id: string): void;
   onAdminAct?(act: AdminAct): void;
+  /** A policy has been applied or rolled back to. `features.policy.current()` already gives it. */
+  onPolicyChanged?(policy: Policy, earlier: Policy): void;
   /** When `onAlarm` should next run, if ever. It is asked after every call, so it must be cheap. */
   dueAt?(): number | undefined;
   /** Runs beside the other features' alarms. If it throws, it is tried again after a pause. */

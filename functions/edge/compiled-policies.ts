@@ -1,0 +1,44 @@
+import type { Ruleset } from "../../shared/engine/ruleset.ts";
+import { matchesCluster } from "../../shared/policy/match.ts";
+import {
+  compilePolicy,
+  DEFAULT_POLICY,
+  DEFAULT_POLICY_TEXT,
+  type Policy,
+  type RulesetOptions,
+  rulesetFor,
+} from "../../shared/policy/policy.ts";
+
+/** The objects of an isolate share these, so fifty clusters compile one policy once. */
+const MAX_POLICIES = 4;
+const MAX_RULESETS = 64;
+
+const policies = new Map<string, Policy>();
+const rulesets = new WeakMap<Policy, Map<string, Ruleset>>();
+
+/** The value used longest ago makes room. */
+function cached<Value>(cache: Map<string, Value>, limit: number, key: string, make: () => Value): Value {
+  const value = cache.get(key) ?? make();
+  cache.delete(key);
+  cache.set(key, value);
+  if (cache.size > limit) cache.delete(cache.keys().next().value as string);
+  return value;
+}
+
+/** Throws an `InputError` that gives the line and field of each fault in `file`. */
+export function compiledPolicy(text: string, file = "policy"): Policy {
+  if (text === DEFAULT_POLICY_TEXT) return DEFAULT_POLICY;
+  return cached(policies, MAX_POLICIES, text, () => compilePolicy(text, file));
+}
+
+/** Clusters that the same entries of the policy match, and whose forwarders send the same fields, share a ruleset. */
+export function sharedRuleset(policy: Policy, options: RulesetOptions): Ruleset {
+  const { rules, exceptions } = policy.document;
+  const cluster = { id: options.clusterId, labels: options.clusterLabels };
+  const matched = [...rules, ...exceptions].map(({ match }) => Number(matchesCluster(match, cluster))).join("");
+  const fields = policy.customRules.length > 0 ? options.extraFields : undefined;
+  const ofPolicy = rulesets.get(policy) ?? new Map<string, Ruleset>();
+  rulesets.set(policy, ofPolicy);
+  const key = JSON.stringify([matched, options.only, fields ?? {}]);
+  return cached(ofPolicy, MAX_RULESETS, key, () => rulesetFor(policy, options));
+}
