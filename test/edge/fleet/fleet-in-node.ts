@@ -1,34 +1,13 @@
-import { DatabaseSync } from "node:sqlite";
-import { Database } from "../../../functions/edge/database.ts";
+import { vi } from "vitest";
 import { createFleet } from "../../../functions/edge/fleet/features.ts";
 import { FLEET_MIGRATIONS } from "../../../functions/edge/fleet/schema.ts";
+import { localDatabase } from "../../support/local-cluster.ts";
 
 const STATUS = { phase: "ready", allow: [], objects: 0, incomplete: {}, notEvaluated: 0 };
 
 /** The Fleet object's features on Node's SQLite, with the calls that they make to Cluster objects recorded. */
 export function fleetInNode() {
-  const sqlite = new DatabaseSync(":memory:");
-  const queries = [];
-  const database = new Database({
-    sql: {
-      exec(query, ...values) {
-        queries.push([query, values]);
-        const rows = query.includes(";") ? sqlite.exec(query) : sqlite.prepare(query).all(...values);
-        return { toArray: () => rows?.map((row) => ({ ...row })) ?? [], rowsWritten: 0 };
-      },
-    },
-    transactionSync(work) {
-      sqlite.exec("SAVEPOINT work");
-      try {
-        return work();
-      } catch (error) {
-        sqlite.exec("ROLLBACK TO work");
-        throw error;
-      } finally {
-        sqlite.exec("RELEASE work");
-      }
-    },
-  });
+  const database = localDatabase();
   database.migrate(FLEET_MIGRATIONS);
 
   const clusterObjects = { down: false, calls: [] };
@@ -52,17 +31,16 @@ export function fleetInNode() {
 
   /** How SQLite carries out each query that `work` makes of a table. */
   function plansOf(table, work) {
-    queries.length = 0;
+    const all = vi.spyOn(database, "all");
     work();
-    return queries
-      .filter(([query]) => query.includes(`FROM ${table} `))
-      .map(([query, values]) =>
-        sqlite
-          .prepare(`EXPLAIN QUERY PLAN ${query}`)
-          .all(...values)
-          .map(({ detail }) => detail)
-          .join("; "),
-      );
+    const queries = all.mock.calls.filter(([query]) => query.includes(`FROM ${table} `));
+    all.mockRestore();
+    return queries.map(([query, ...values]) =>
+      database
+        .all(`EXPLAIN QUERY PLAN ${query}`, ...values)
+        .map(({ detail }) => detail)
+        .join("; "),
+    );
   }
 
   return { ...fleet.features, hooks: fleet.hooks, clusterObjects, reportOf, plansOf };
