@@ -8,7 +8,8 @@ const STATUS = { phase: "ready", allow: [], objects: 0, incomplete: {}, notEvalu
 /** The Fleet object's features on Node's SQLite, with the calls that they make to Cluster objects recorded. */
 export function fleetInNode() {
   const database = localDatabase();
-  database.migrate(FLEET_MIGRATIONS);
+  // The stand-in knows a script of several statements by its last semicolon.
+  database.migrate(FLEET_MIGRATIONS.map((step) => (typeof step === "string" ? `${step};` : step)));
 
   const clusterObjects = { down: false, calls: [] };
   const call = async (_feature, method, [registered]) => {
