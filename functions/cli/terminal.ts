@@ -21,10 +21,6 @@ export function safeText(text: string): string {
   );
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** A message on standard error. */
 export function warn(message: string): void {
   process.stderr.write(`fencepost: ${safeText(message)}\n`);

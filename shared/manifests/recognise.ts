@@ -26,10 +26,10 @@ export function looksLikeManifest(value: unknown): boolean {
 export function isTemplate(source: Source, { start, end, fault }: Unreadable): boolean {
   if (fault.pastLimit) return false;
   const line = source.line(source.locationOf(fault.offset).line) ?? "";
-  return /^[^"'#]*\{\{/.test(line) || HELM_ACTION.test(source.text.slice(start, end));
+  return /^[^"'#]{0,200}\{\{/.test(line) || HELM_ACTION.test(source.text.slice(start, end));
 }
 
 /** Whether it is JSON with comments, such as an editor's settings, that names no Kubernetes kind. */
 export function isOtherJson({ file, text }: Source): boolean {
-  return /\.json$/i.test(file) && /^\s*\/[/*]/m.test(text) && !text.includes('"apiVersion"');
+  return /\.json$/i.test(file) && /^[ \t]*\/[/*]/m.test(text) && !text.includes('"apiVersion"');
 }

@@ -70,7 +70,8 @@ export class Source {
     if (this.#lineStarts) return this.#lineStarts;
     const { text } = this;
     const starts = [this.start];
-    for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) starts.push(at + 1);
+    const lineEnd = text.includes("\n") ? "\n" : "\r";
+    for (let at = text.indexOf(lineEnd); at >= 0; at = text.indexOf(lineEnd, at + 1)) starts.push(at + 1);
     this.#lineStarts = starts;
     return starts;
   }

@@ -3,9 +3,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { aBudget, aDeployment, aService } from "../../shared/analyzers/example-objects.ts";
 import { toYaml } from "../../shared/manifests/write.ts";
 import { startControlPlane } from "../support/control-plane.ts";
+import { startForwarder } from "../support/forwarder.ts";
 import { folderWith } from "../support/in-process.ts";
-import { startProcess } from "../support/processes.ts";
-import { CLI, runCli, startService } from "../support/service.ts";
+import { runCli, startService } from "../support/service.ts";
 import { hasControlPlane } from "../support/tools.ts";
 import { waitFor } from "../support/wait-for.ts";
 
@@ -57,16 +57,15 @@ describe.skipIf(!hasControlPlane)("check against a cluster", { timeout: 120_000 
   test("the service gives the same findings, at the same lines", async ({ onTestFinished }) => {
     const service = await startService();
     onTestFinished(() => service.stop());
-    const env = { FENCEPOST_SERVER: service.url, FENCEPOST_TOKEN: await service.addCluster("one") };
-    const forwarder = startProcess(
-      process.execPath,
-      [CLI, "forward", "--cluster", "one", "--kubeconfig", plane.kubeconfig],
-      { env },
-    );
+    const token = await service.addCluster("one");
+    const forwarder = startForwarder({ server: service.url, cluster: "one", token, kubeconfig: plane.kubeconfig });
     onTestFinished(() => forwarder.stop());
     await waitFor(async () => (await service.findings({ rule: "service-selects-nothing" })).length > 0);
     expect(
-      await findingsOf([shrinking(), "--cluster", "one"], { ...env, FENCEPOST_TOKEN: service.adminToken }),
+      await findingsOf([shrinking(), "--cluster", "one"], {
+        FENCEPOST_SERVER: service.url,
+        FENCEPOST_TOKEN: service.adminToken,
+      }),
     ).toEqual(BROKEN);
   });
 });
