@@ -1,9 +1,10 @@
 import type { ApiClient } from "../../functions/cli/service/api-client.ts";
 import { describeFix } from "../../functions/cli/service/describe-fix.ts";
 import type { SelfHosted } from "../../functions/cli/service/self-host.ts";
-import { counted, painterFor, safeText } from "../../functions/cli/terminal.ts";
+import { painterFor, safeText } from "../../functions/cli/terminal.ts";
 import { describeRef } from "../../shared/kubernetes/object.ts";
 import type { LiveFinding } from "../../shared/protocol/findings.ts";
+import { counted } from "../../shared/wording.ts";
 
 const FINDINGS_SHOWN = 40;
 const paint = painterFor();
