@@ -1,4 +1,4 @@
-// `npm start` and `npm test`. It runs on Node 20, and sets up whatever else they need.
+// `npm start`, `npm test` and `npm run build`. It runs on Node 20, and sets up whatever else they need.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { hasDependencies, provideNode, provideTestServers, ROOT } from "./toolchain.mjs";
@@ -47,6 +47,20 @@ async function setUp() {
   if (!hasDependencies() && (await run("npm", "ci", "--include=dev")) !== 0) throw new Error("`npm ci` failed.");
 }
 
+/** @type {() => Promise<number>} */
+async function build() {
+  await setUp();
+  return (await run("node", "infra/build.ts")) || run("node", "infra/build-library.ts");
+}
+
+/**
+ * The one script that npm runs both to pack and to install from Git. It also ends `npm ci`, which needs no build.
+ * @type {() => Promise<number>}
+ */
+async function prepare() {
+  return process.env.npm_command === "ci" ? 0 : build();
+}
+
 /** @type {(args: string[]) => Promise<number>} */
 async function start(args) {
   await setUp();
@@ -75,7 +89,7 @@ async function test(args) {
 const [task, ...args] = process.argv.slice(2);
 Object.assign(process.env, NO_CALLS_OUT);
 try {
-  process.exitCode = await { start, test }[task](args);
+  process.exitCode = await { build, prepare, start, test }[task](args);
 } catch (error) {
   console.error(error.message);
   process.exitCode = 1;

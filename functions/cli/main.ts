@@ -2,6 +2,8 @@
 import { InputError } from "../../shared/errors.ts";
 import { type Command, columns } from "./command.ts";
 
+const NODE_MAJOR = 24;
+
 /** Each is `commands/<name>.ts`, loaded only when it is called. */
 const COMMANDS: Record<string, [name: string, summary: string][]> = {
   "Check manifests": [
@@ -39,6 +41,10 @@ function overview(): string {
 }
 
 async function main([name, ...args]: string[]): Promise<number> {
+  // npm only warns of `engines`, and an older Node would fail later with no hint of the cause.
+  if (Number.parseInt(process.versions.node, 10) < NODE_MAJOR) {
+    throw new InputError(`this needs Node ${NODE_MAJOR} or later, and is running on ${process.version}`);
+  }
   if (name === "--version") {
     process.stdout.write(`${(await import("../../package.json", { with: { type: "json" } })).default.version}\n`);
     return 0;

@@ -1,8 +1,8 @@
 import { InputError } from "../../../shared/errors.ts";
 import { describeRef, type Labels } from "../../../shared/kubernetes/object.ts";
 import type { Cluster, ClusterToken } from "../../../shared/protocol/api/clusters.ts";
-import type { ApiClient } from "../service/api-client.ts";
 import { defineClientCommand, type Printout } from "../service/client-command.ts";
+import { howToInstall, howToReplaceToken } from "../service/install-commands.ts";
 import { age, fields, LIMIT_OPTION, printListing } from "../service/listing.ts";
 
 function labelsIn(pairs: readonly string[] = []): Labels {
@@ -46,11 +46,8 @@ function printCluster(cluster: Cluster): Printout {
   return { json: cluster, text };
 }
 
-function printToken(api: ApiClient, issued: ClusterToken): Printout {
-  const notes = [
-    `This is the token of cluster ${issued.id}, and it is not shown again. With it in FENCEPOST_TOKEN, run:`,
-    `  fencepost forward --cluster ${issued.id} --server ${api.server}`,
-  ];
+function printToken(issued: ClusterToken, nextSteps: string[]): Printout {
+  const notes = [`This is the token of cluster ${issued.id}, and it is not shown again.`, ...nextSteps];
   return { json: issued, text: issued.token, notes };
 }
 
@@ -76,12 +73,12 @@ export const command = defineClientCommand({
   },
   verbs: {
     add: {
-      summary: "Register a cluster, and print its forwarder's token",
+      summary: "Register a cluster, and print its forwarder's token and the install command",
       argument: "ID",
       options: ["label", "cluster-domain"],
       async run(api, values, id) {
         const body = { id, labels: labelsIn(values.label), clusterDomains: values["cluster-domain"]?.filter(Boolean) };
-        return printToken(api, await api.call("POST /v1/clusters", { body }));
+        return printToken(await api.call("POST /v1/clusters", { body }), howToInstall(id, api.server));
       },
     },
     list: {
@@ -145,7 +142,8 @@ export const command = defineClientCommand({
     "rotate-token": {
       summary: "Print a new token for a cluster; the old one stops working at once",
       argument: "ID",
-      run: async (api, _, id) => printToken(api, await api.call("POST /v1/clusters/{id}/token", { params: { id } })),
+      run: async (api, _, id) =>
+        printToken(await api.call("POST /v1/clusters/{id}/token", { params: { id } }), howToReplaceToken(id)),
     },
     remove: {
       summary: "Remove a cluster with its token, objects, findings and remediations",

@@ -1,0 +1,43 @@
+// The GitHub Action. The runner passes inputs as INPUT_* variables, and each becomes one argument: no shell reads them.
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { InputError, messageOf } from "../shared/errors.ts";
+
+const ROOT = dirname(import.meta.dirname);
+const CLI = join(ROOT, "dist/fencepost.js");
+const OPTIONS = ["fail-on", "only", "namespace", "kubernetes-version", "policy", "baseline", "cluster"];
+
+function input(name: string): string {
+  return process.env[`INPUT_${name.toUpperCase()}`]?.trim() ?? "";
+}
+
+function checkArguments(): string[] {
+  const partial = input("partial").toLowerCase();
+  if (!["", "true", "false"].includes(partial)) throw new InputError("the input `partial` is true or false");
+  const paths = input("paths").split("\n");
+  return [
+    ...["check", "--output=github"],
+    ...OPTIONS.filter(input).map((name) => `--${name}=${input(name)}`),
+    ...(partial === "true" ? ["--partial"] : []),
+    "--",
+    ...paths.map((path) => path.trim()).filter(Boolean),
+  ];
+}
+
+/** Under the runner's own Node, whatever the job has on its PATH, and without the caller's token. */
+function build(): void {
+  const PATH = dirname(process.execPath) + delimiter + process.env.PATH;
+  const env = { ...process.env, PATH, FENCEPOST_TOKEN: undefined };
+  const { status } = spawnSync(process.execPath, ["infra/launch.mjs", "build"], { cwd: ROOT, env, stdio: "inherit" });
+  if (status !== 0) throw new Error("the build failed; its message is above");
+}
+
+try {
+  const args = checkArguments();
+  if (!existsSync(CLI)) build();
+  process.exitCode = spawnSync(process.execPath, [CLI, ...args], { stdio: "inherit" }).status ?? 2;
+} catch (error) {
+  process.stderr.write(`fencepost: ${messageOf(error)}\n`);
+  process.exitCode = 2;
+}

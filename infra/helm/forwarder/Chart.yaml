@@ -1,0 +1,5 @@
+apiVersion: v2
+name: fencepost-forwarder
+description: Sends a cluster's changes to a Fencepost service, and carries out the fixes that you allow
+version: 0.1.0
+appVersion: 0.1.0

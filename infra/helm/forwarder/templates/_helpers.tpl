@@ -1,0 +1,26 @@
+{{- define "forwarder.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "forwarder.labels" -}}
+{{ include "forwarder.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "forwarder.metadata" -}}
+name: {{ .Release.Name | quote }}
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "forwarder.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* The data of the Secret that an earlier install made. Empty where Helm cannot ask the cluster. */}}
+{{- define "forwarder.stored" -}}
+{{ (lookup "v1" "Secret" .Release.Namespace .Release.Name).data | default dict | toJson }}
+{{- end }}
+
+{{- define "forwarder.encodedToken" -}}
+{{- $token := .Values.token | trim | b64enc | default (include "forwarder.stored" . | fromJson).token -}}
+{{ required "set token, or existingSecret; `fencepost cluster add` prints the token" $token }}
+{{- end }}

@@ -1,0 +1,11 @@
+{{- if gt (int .Values.replicas) 1 }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "forwarder.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  # No pod is ready while the service is away, which must not hold up a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "forwarder.selector" . | nindent 6 }}
+{{- end }}

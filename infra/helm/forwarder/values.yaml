@@ -1,0 +1,69 @@
+# The id that `fencepost cluster add` registered. Required.
+cluster: ""
+# The service's URL, as this cluster reaches it. Required.
+server: ""
+
+# The cluster's token. The chart keeps it in a Secret with a random hash key, and an upgrade keeps both.
+token: ""
+# Or a Secret of your own, with the keys `token` and `hash-key` (16 random characters or more).
+# Use this with `helm template` and Argo CD, where the chart cannot read its earlier key and would make a new one.
+existingSecret: ""
+
+image:
+  # Where you pushed the image built from infra/Containerfile. Required.
+  repository: ""
+  # The chart's version, unless set. It may end in @sha256:….
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# What may be written: remediate, stacksets, rollout-history. With none, the account can only list and watch.
+allow: []
+# Watch and act only in these, with a Role in each. With none, the whole cluster.
+namespaces: []
+# Read Secrets, so that references to them are checked. Only their names, labels and keys are sent.
+readSecrets: false
+# Further kinds and fields for custom rules. Each field leaves the cluster in the clear.
+#   - kind: Role
+#     group: rbac.authorization.k8s.io
+#     resource: roles
+#     fields: [/rules]
+extraKinds: []
+
+crds:
+  # Install the StackSet and Stack CRDs. They stay when the release is removed.
+  install: false
+  # Act on StackSets although another controller's CRDs are installed. Stop that controller first.
+  adopt: false
+
+# PEM certificates to trust for the service or the proxy: --set-file caCertificates=ca.pem
+caCertificates: ""
+# A proxy to the service. For one with a password, set HTTPS_PROXY from a Secret in extraEnv.
+proxy:
+  url: ""
+  noProxy: ""
+
+# One forwards, and the others stand by.
+replicas: 1
+logLevel: info
+# Serves /healthz, /readyz and /metrics.
+healthPort: 8080
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  seccompProfile:
+    type: RuntimeDefault
+extraEnv: []
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""

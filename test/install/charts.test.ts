@@ -1,0 +1,98 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { chartTables } from "../../infra/chart-tables.ts";
+import { version } from "../../package.json";
+import { rbacRulesFor } from "../../shared/forwarding/rbac.ts";
+import { GRANTS } from "../../shared/protocol/wire.ts";
+import { runCli } from "../support/service.ts";
+import { hasHelm } from "../support/tools.ts";
+import { chartPath, render } from "./helm.ts";
+
+const FORWARDER = { cluster: "prod", server: "https://fencepost.example.com", token: "the-token" };
+const ROLES = { kind: "Role", group: "rbac.authorization.k8s.io", resource: "roles", fields: ["/rules/*/verbs"] };
+const chartFile = (chart, name) => readFileSync(`${chartPath(chart)}/${name}`, "utf8");
+
+/** One line for each thing that the rules permit, however they are grouped. */
+function permitted(rules = []) {
+  const lines = rules.flatMap(({ apiGroups, resources, verbs, resourceNames = ["any"] }) =>
+    resources.flatMap((resource) => verbs.map((verb) => `${verb} ${resource}.${apiGroups} ${resourceNames}`)),
+  );
+  return [...new Set(lines)].sort();
+}
+
+test.each(chartTables())("%s is as `node infra/chart-tables.ts` writes it", (name, text) => {
+  expect(chartFile("forwarder", `generated/${name}`)).toBe(text);
+});
+
+test("the charts have the package's version, and take every grant", () => {
+  for (const chart of ["forwarder", "service"]) {
+    expect(chartFile(chart, "Chart.yaml")).toContain(`\nversion: ${version}\nappVersion: ${version}\n`);
+  }
+  expect(JSON.parse(chartFile("forwarder", "values.schema.json")).properties.allow.items.enum).toEqual(GRANTS);
+});
+
+describe.skipIf(!hasHelm)("rendered", () => {
+  const additions = [{}, ...GRANTS.map((grant) => ({ allow: [grant] })), { readSecrets: true }];
+  const cases = [...additions, { allow: GRANTS, readSecrets: true, extraKinds: [ROLES] }];
+
+  test.each(cases.flatMap((values) => [values, { ...values, namespaces: ["shop", "123"] }]))(
+    "the roles permit exactly what the forwarder uses, with %j",
+    async (values) => {
+      const { allow, namespaces, readSecrets: secrets, extraKinds = [] } = values;
+      const types = extraKinds.map(({ kind, group }) => `${kind}.${group}`);
+      const { cluster, namespace } = rbacRulesFor({ allow, namespaces, secrets, extraKinds: types });
+      const wanted = [[undefined, cluster], ...(namespaces ?? []).map((name) => [name, namespace])];
+      const { objects } = await render("forwarder", { ...FORWARDER, ...values });
+      const roles = objects.filter(({ kind }) => kind.endsWith("Role"));
+      expect(new Map(roles.map((role) => [role.metadata.namespace, permitted(role.rules)]))).toEqual(
+        new Map(wanted.filter(([, rules]) => rules.length > 0).map(([name, rules]) => [name, permitted(rules)])),
+      );
+    },
+  );
+
+  test.each([
+    ["forwarder", FORWARDER],
+    ["forwarder", { ...FORWARDER, replicas: 2, allow: GRANTS, crds: { install: true }, caCertificates: "PEM" }],
+    ["service", {}],
+    ["service", { ingress: { host: "fencepost.example.com", tlsSecret: "tls" }, nodeSelector: { disk: "ssd" } }],
+  ])("the %s chart passes `fencepost check` at every severity, with %j", async (chart, values) => {
+    const { text } = await render(chart, values);
+    const { status, stdout } = await runCli(["check", "-", "--fail-on=low", "--output=json"], { input: text });
+    expect([status, JSON.parse(stdout).findings]).toEqual([0, []]);
+  });
+
+  test("with a Secret of the operator's own, nothing is random and no Secret is made", async () => {
+    const values = { ...FORWARDER, token: "", existingSecret: "mine" };
+    const [first, second] = await Promise.all([render("forwarder", values), render("forwarder", values)]);
+    expect(first.text).toBe(second.text);
+    expect(first.text.match(/name: "mine"/g)).toHaveLength(2);
+    expect(first.objects.map(({ kind }) => kind)).not.toContain("Secret");
+  });
+
+  test("the service chart passes on every setting that the service reads", async () => {
+    const names = readFileSync("functions/edge/env.ts", "utf8").match(/(?<=^ {2})\w+(?=\?: string)/gm);
+    expect(names).toContain("FENCEPOST_ADMIN_TOKEN");
+    const { objects } = await render("service", {
+      settings: Object.fromEntries(names.map((name) => [name, "a: b\n"])),
+    });
+    const { data } = objects.find(({ kind }) => kind === "Secret");
+    expect(data).toEqual(Object.fromEntries(names.map((name) => [name, btoa("a: b")])));
+  });
+
+  test.each([
+    ["forwarder", { ...FORWARDER, image: {} }, "image.repository"],
+    ["forwarder", { ...FORWARDER, token: "" }, "set token, or existingSecret"],
+    ["forwarder", { ...FORWARDER, existingSecret: "mine" }, "not both"],
+    ["forwarder", { ...FORWARDER, allow: ["everything"] }, "/allow"],
+    ["forwarder", { ...FORWARDER, namespace: "shop" }, "'namespace' not allowed"],
+    ["forwarder", { ...FORWARDER, namespaces: [""] }, "/namespaces"],
+    ["forwarder", { ...FORWARDER, extraKinds: [{ kind: "Widget", resource: "*" }] }, "/extraKinds"],
+    ["forwarder", { ...FORWARDER, extraKinds: [{ kind: "Widget", resource: "secrets" }] }, "cannot name Secrets"],
+    ["forwarder", { ...FORWARDER, proxy: { url: "http://me:secret@proxy.example.com" } }, "/proxy/url"],
+    ["forwarder", { ...FORWARDER, caCertificates: "BEGIN PRIVATE KEY" }, "private key"],
+    ["service", { replicas: 2 }, "'replicas' not allowed"],
+    ["service", { ingress: { host: "fencepost.example.com" } }, "ingress.tlsSecret"],
+  ])("the %s chart refuses %j", async (chart, values, message) => {
+    await expect(render(chart, values)).rejects.toThrow(message);
+  });
+});
