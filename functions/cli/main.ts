@@ -26,6 +26,7 @@ const COMMANDS: Record<string, [name: string, summary: string][]> = {
   "Use the service": [
     ["cluster", "Register, list and remove clusters"],
     ["token", "Issue, list and revoke tokens"],
+    ["dashboard", "Print a link that signs in to the dashboard"],
     ["findings", "List the fleet's open findings"],
     ["remediations", "List, approve and undo fixes"],
     ["policy", "Apply, compare and roll back the fleet's policy"],

@@ -1,4 +1,6 @@
-const METRICS = {
+import { familyText, labelText } from "../../shared/prometheus.ts";
+
+export const METRICS = {
   leader: ["gauge", "1 while this forwarder holds the cluster's lease"],
   service_reachable: ["gauge", "1 if the service answered the last request"],
   synced: ["gauge", "1 once every type has been listed, or found unserved or unavailable, under this lease"],
@@ -21,9 +23,8 @@ const METRICS = {
 type Name = keyof typeof METRICS;
 type Label = [name: string, value: string | number];
 
-/** Label values are type names, statuses and results, none of which needs escaping. */
 function seriesOf(label: Label | undefined): string {
-  return label ? `{${label[0]}="${label[1]}"}` : "";
+  return label ? labelText({ [label[0]]: label[1] }) : "";
 }
 
 export class Metrics {
@@ -44,12 +45,8 @@ export class Metrics {
   /** In Prometheus' text format. */
   render(): string {
     this.set("resident_memory_bytes", process.memoryUsage.rss());
-    const families = [...this.#values].map(([name, series]) => {
-      const [type, help] = METRICS[name];
-      const full = `fencepost_forwarder_${name}`;
-      const samples = [...series].map(([labels, value]) => `${full}${labels} ${value}\n`);
-      return `# HELP ${full} ${help}\n# TYPE ${full} ${type}\n${samples.join("")}`;
-    });
-    return families.join("");
+    return Array.from(this.#values, ([name, series]) =>
+      familyText(`fencepost_forwarder_${name}`, METRICS[name], series),
+    ).join("");
   }
 }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { BusEvent } from "./bus-events.ts";
 import { type LiveFinding, timeSchema } from "./findings.ts";
 import type { Remediation } from "./remediations.ts";
+import type { Vitals } from "./vitals.ts";
 
 /** What a Cluster object tells the Fleet object: every bus event, and the changes that the bus does not carry. */
 export type ClusterUpdate =
@@ -28,5 +29,6 @@ export interface ClusterReport {
   /** Tells this registration from an earlier one under the same id. */
   registration: string;
   status: ClusterStatus;
+  vitals?: Vitals;
   updates: (ClusterUpdate & { serial: number })[];
 }

@@ -16,7 +16,7 @@ function unpadded(bytes: ArrayBufferLike): string {
   return encodeBase64Url(bytes).replaceAll("=", "");
 }
 
-async function signatureOf(signed: string, secret: string): Promise<string> {
+export async function signatureOf(signed: string, secret: string): Promise<string> {
   return unpadded(await crypto.subtle.sign("HMAC", await keyOf(secret), encoder.encode(signed)));
 }
 

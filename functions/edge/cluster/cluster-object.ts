@@ -22,7 +22,13 @@ interface Running {
 }
 
 function featuresOf({ cluster }: Running) {
-  return { status: cluster.status, checks: cluster.checks, remediations: cluster.remediations };
+  return {
+    status: cluster.status,
+    checks: cluster.checks,
+    inspection: cluster.inspection,
+    meter: cluster.meter,
+    remediations: cluster.remediations,
+  };
 }
 
 interface RegistrationFeature {
@@ -73,7 +79,9 @@ export class ClusterObject extends DurableObject<Env> {
       // The token may have been revoked while the body arrived.
       const cluster = this.#authorized(request);
       if (url.pathname.endsWith("/lease")) return this.#lease(cluster, text);
-      const receipt = cluster.ingest(readMessage(batchSchema, "batch", text));
+      const batch = readMessage(batchSchema, "batch", text);
+      const receipt = cluster.ingest(batch);
+      cluster.meter.countBatch(batch, receipt.rejected.length);
       return Response.json({ ...receipt, actions: await cluster.actions() });
     } catch (error) {
       return problemOf(error).toResponse();
@@ -110,6 +118,8 @@ export class ClusterObject extends DurableObject<Env> {
     if (!this.#running) {
       const cluster = new Cluster(new Database(this.ctx.storage), Date.now);
       const sinks = [fleetSink(this.env, cluster), eventBridgeSink(this.env)].filter((sink) => sink !== undefined);
+      const vitals = this.#openSockets()[0]?.deserializeAttachment();
+      if (vitals) cluster.meter.resume(vitals);
       this.#running = { cluster, delivery: new Delivery(cluster.stores, sinks) };
     }
     return this.#running;
@@ -186,8 +196,13 @@ export class ClusterObject extends DurableObject<Env> {
   #arm(): void {
     if (!this.#running) return;
     const next = Math.min(this.#running.cluster.nextWork, this.#running.delivery.nextAlarm);
-    if (next >= (this.#alarmAt ?? Number.POSITIVE_INFINITY)) return;
-    this.#alarmAt = next;
-    this.ctx.waitUntil(this.ctx.storage.setAlarm(next));
+    const { meter } = this.#running.cluster;
+    if (next < (this.#alarmAt ?? Number.POSITIVE_INFINITY)) {
+      this.#alarmAt = next;
+      this.ctx.waitUntil(this.ctx.storage.setAlarm(next));
+      meter.countAlarm();
+    }
+    // A socket keeps its attachment through hibernation, and that costs no row.
+    for (const socket of this.#openSockets()) socket.serializeAttachment(meter.read());
   }
 }

@@ -11,7 +11,9 @@ import { Evaluation } from "./evaluation.ts";
 import { type ClusterFeature, type ClusterStores, FEATURE_DEPENDENTS } from "./feature.ts";
 import { LiveGenerators } from "./generators/live-generators.ts";
 import { Ingest } from "./ingest.ts";
+import { Inspection } from "./inspection.ts";
 import { Lease } from "./lease.ts";
+import { Meter } from "./meter.ts";
 import { ObjectStore } from "./object-store.ts";
 import { Outbox } from "./outbox.ts";
 import { type Registered, Registration } from "./registration.ts";
@@ -33,6 +35,8 @@ export class Cluster {
   readonly evaluation: Evaluation;
   readonly status: Status;
   readonly checks: Checks;
+  readonly inspection: Inspection;
+  readonly meter: Meter;
   readonly remediations: Remediations;
   readonly #features: readonly ClusterFeature[];
 
@@ -54,6 +58,8 @@ export class Cluster {
     this.#features = [this.remediations, new LiveGenerators(this.stores), ...rolloutFeatures(this.stores)];
     this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset);
     this.checks = new Checks(this.stores, this.evaluation);
+    this.inspection = new Inspection(this.stores);
+    this.meter = new Meter(this.stores);
     this.status = new Status(this.stores, this.evaluation);
     database.transaction(() => {
       this.stores.objects.reindexIfNeeded();

@@ -4,6 +4,9 @@ import { alertFeatures } from "./alerts/index.ts";
 import type { Fleet } from "./feature.ts";
 import { FindingIndex } from "./finding-index.ts";
 import { FindingTallies } from "./finding-tallies.ts";
+import { Exposition } from "./metrics/exposition.ts";
+import { RemediationCounts } from "./metrics/remediation-counts.ts";
+import { Passes } from "./passes.ts";
 import { policyFeatures } from "./policy/index.ts";
 import { RegistrationSync } from "./registration-sync.ts";
 import { Registry } from "./registry.ts";
@@ -26,6 +29,9 @@ const FEATURES = {
   ...rolloutFeatures,
   ...alertFeatures,
   ...trendFeatures,
+  remediationCounts: RemediationCounts,
+  exposition: Exposition,
+  passes: Passes,
 };
 
 export type FleetFeatures = { [Name in keyof typeof FEATURES]: InstanceType<(typeof FEATURES)[Name]> };

@@ -7,9 +7,21 @@ import { readPage } from "./paging.ts";
 export type Tallied = Record<"cluster" | "rule" | "namespace" | "kind" | "name", string> & { severity: Severity };
 export type TallyChange = [finding: Tallied, by: 1 | -1];
 export type FindingCount = Pick<Tallied, "cluster" | "severity" | "rule"> & { count: number };
+export type RuleCount = Omit<FindingCount, "cluster">;
+export type SeverityCounts = Readonly<Record<Severity, number>>;
+
+export const NO_FINDINGS: SeverityCounts = { critical: 0, high: 0, medium: 0, low: 0 };
+
+export function sumBySeverity(rows: readonly { severity: Severity; count: number }[]): SeverityCounts {
+  const totals = { ...NO_FINDINGS };
+  for (const { severity, count } of rows) totals[severity] += count;
+  return totals;
+}
 
 const TALLIES: Record<string, (keyof Tallied)[]> = {
   finding_counts: ["cluster", "severity", "rule"],
+  cluster_counts: ["cluster", "severity"],
+  rule_counts: ["rule", "severity"],
   causes: ["severity", "namespace", "rule", "kind", "name"],
 };
 
@@ -25,15 +37,28 @@ export function bySeverity<Filter>(
 
 /** Counts of open findings, kept as they open and close, so that no summary reads the findings themselves. */
 export class FindingTallies extends FleetFeature {
-  counts(): FindingCount[] {
-    return this.database.all("SELECT * FROM finding_counts");
+  counts(clusters: readonly string[]): FindingCount[] {
+    const query = "SELECT finding_counts.* FROM json_each(?) JOIN finding_counts ON cluster = value";
+    return this.database.all(query, JSON.stringify(clusters));
   }
 
-  bySeverity(cluster: string): Record<Severity, number> {
-    const totals = { critical: 0, high: 0, medium: 0, low: 0 };
-    const query = "SELECT severity, sum(count) AS count FROM finding_counts WHERE cluster = ? GROUP BY severity";
-    for (const { severity, count } of this.database.all<FindingCount>(query, cluster)) totals[severity] = count;
-    return totals;
+  byRule(): RuleCount[] {
+    return this.database.all("SELECT * FROM rule_counts");
+  }
+
+  totals(): SeverityCounts {
+    return sumBySeverity(this.byRule());
+  }
+
+  bySeverity(cluster: string): SeverityCounts {
+    return sumBySeverity(this.database.all("SELECT * FROM cluster_counts WHERE cluster = ?", cluster));
+  }
+
+  /** A cluster with no findings is left out. */
+  ofEveryCluster(): Map<string, SeverityCounts> {
+    const rows = this.database.all<Omit<FindingCount, "rule">>("SELECT * FROM cluster_counts");
+    const groups = Map.groupBy(rows, ({ cluster }) => cluster);
+    return new Map(Array.from(groups, ([cluster, counts]) => [cluster, sumBySeverity(counts)]));
   }
 
   causes({ severity, namespace, rule, ...page }: CauseQuery): { causes: Cause[]; cursor?: string } {

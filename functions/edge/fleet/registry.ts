@@ -1,5 +1,6 @@
 import type { Cluster, ClusterToken, SettingsChange } from "../../../shared/protocol/api/clusters.ts";
 import type { ClusterStatus } from "../../../shared/protocol/cluster-updates.ts";
+import type { KeptVitals } from "../../../shared/protocol/vitals.ts";
 import { Problem } from "../problem.ts";
 import { FleetFeature } from "./feature.ts";
 import { type PageRequest, readPage } from "./paging.ts";
@@ -9,18 +10,22 @@ export interface RegisteredCluster extends Omit<Cluster, "findings"> {
   registration: string;
   /** The last of its updates that has been absorbed. */
   serial: number;
+  /** Kept in the row that each report writes anyway. */
+  vitals?: KeptVitals;
 }
 
 interface Row extends Pick<RegisteredCluster, "id" | "registration" | "serial"> {
   settings: string;
   created_at: string;
   status: string;
+  vitals: string | null;
 }
 
 const WAITING: ClusterStatus = { phase: "waiting", allow: [], objects: 0, incomplete: {}, notEvaluated: 0 };
 
-function fromRow({ settings, created_at, status, ...rest }: Row): RegisteredCluster {
-  return { ...rest, ...JSON.parse(settings), createdAt: created_at, status: JSON.parse(status) };
+function fromRow({ settings, created_at, status, vitals, ...rest }: Row): RegisteredCluster {
+  const kept = vitals === null ? undefined : JSON.parse(vitals);
+  return { ...rest, vitals: kept, ...JSON.parse(settings), createdAt: created_at, status: JSON.parse(status) };
 }
 
 function settingsAfter(change: SettingsChange, earlier?: RegisteredCluster): string {
@@ -64,7 +69,7 @@ export class Registry extends FleetFeature {
         );
       }
       this.database.run(
-        "INSERT INTO clusters VALUES (?, ?, ?, ?, ?, 0)",
+        "INSERT INTO clusters VALUES (?, ?, ?, ?, ?, 0, NULL)",
         id,
         crypto.randomUUID(),
         settingsAfter(settings),
@@ -99,12 +104,13 @@ export class Registry extends FleetFeature {
     });
   }
 
-  /** Writes no row if neither has changed. */
-  recordProgress({ id, status, serial }: RegisteredCluster): void {
+  /** Writes no row if nothing has changed. */
+  recordProgress({ id, status, serial, vitals }: RegisteredCluster): void {
     this.database.run(
-      "UPDATE clusters SET status = ?1, serial = ?2 WHERE id = ?3 AND (status, serial) != (?1, ?2)",
+      "UPDATE clusters SET status = ?1, serial = ?2, vitals = ?3 WHERE id = ?4 AND (status, serial, vitals) IS NOT (?1, ?2, ?3)",
       JSON.stringify(status),
       serial,
+      vitals ? JSON.stringify(vitals) : null,
       id,
     );
   }
@@ -119,7 +125,12 @@ export class Registry extends FleetFeature {
     return { id, token: minted.token };
   }
 
-  #withCounts({ registration: _registration, serial: _serial, ...cluster }: RegisteredCluster): Cluster {
+  #withCounts({
+    registration: _registration,
+    serial: _serial,
+    vitals: _vitals,
+    ...cluster
+  }: RegisteredCluster): Cluster {
     return { ...cluster, findings: this.fleet.features.tallies.bySeverity(cluster.id) };
   }
 }

@@ -1,5 +1,7 @@
 import type { Migration } from "../database.ts";
 import { ALERT_TABLES } from "./alerts/index.ts";
+import { REMEDIATION_COUNT_TABLES } from "./metrics/remediation-counts.ts";
+import { PASS_TABLES } from "./passes.ts";
 import { POLICY_TABLES } from "./policy/index.ts";
 import { ROLLOUT_TABLES } from "./rollouts/index.ts";
 import { TREND_TABLES } from "./trends/index.ts";
@@ -7,7 +9,7 @@ import { TREND_TABLES } from "./trends/index.ts";
 const CORE_TABLES = `
    CREATE TABLE clusters (
      id TEXT PRIMARY KEY, registration TEXT NOT NULL, settings TEXT NOT NULL, created_at TEXT NOT NULL,
-     status TEXT NOT NULL, serial INTEGER NOT NULL
+     status TEXT NOT NULL, serial INTEGER NOT NULL, vitals TEXT
    ) WITHOUT ROWID;
    CREATE TABLE unsent_registrations (
      cluster TEXT PRIMARY KEY, wipe INTEGER NOT NULL, revision INTEGER NOT NULL, retry_at INTEGER NOT NULL
@@ -28,6 +30,10 @@ const CORE_TABLES = `
    CREATE TABLE finding_counts (
      cluster TEXT, severity TEXT, rule TEXT, count INTEGER NOT NULL, PRIMARY KEY (cluster, severity, rule)
    ) WITHOUT ROWID;
+   CREATE TABLE cluster_counts (
+     cluster TEXT, severity TEXT, count INTEGER NOT NULL, PRIMARY KEY (cluster, severity)
+   ) WITHOUT ROWID;
+   CREATE TABLE rule_counts (rule TEXT, severity TEXT, count INTEGER NOT NULL, PRIMARY KEY (rule, severity)) WITHOUT ROWID;
    CREATE TABLE causes (
      severity TEXT, namespace TEXT, rule TEXT, kind TEXT, name TEXT, count INTEGER NOT NULL,
      PRIMARY KEY (severity, namespace, rule, kind, name)
@@ -45,5 +51,13 @@ const CORE_TABLES = `
 
 /** Step 1 creates every table. Once released, it and the tables that it names never change: append a step. */
 export const FLEET_MIGRATIONS: readonly Migration[] = [
-  [CORE_TABLES, ...POLICY_TABLES, ...ROLLOUT_TABLES, ...ALERT_TABLES, ...TREND_TABLES].join(";\n"),
+  [
+    CORE_TABLES,
+    ...POLICY_TABLES,
+    ...ROLLOUT_TABLES,
+    ...ALERT_TABLES,
+    ...TREND_TABLES,
+    REMEDIATION_COUNT_TABLES,
+    PASS_TABLES,
+  ].join(";\n"),
 ];

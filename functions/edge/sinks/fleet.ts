@@ -29,7 +29,7 @@ export function fleetSink(env: Env, cluster: Cluster): Sink {
       // Whoever sees `ready` may rely on the index having every finding.
       const more = (updates.at(-1)?.serial ?? Number.POSITIVE_INFINITY) < cluster.stores.outbox.last;
       if (more && status.phase === "ready" && told?.phase !== "ready") status.phase = "syncing";
-      await fleetOf(env).reports.absorb({ cluster: id, registration, status, updates });
+      await fleetOf(env).reports.absorb({ cluster: id, registration, status, vitals: cluster.meter.read(), updates });
       told = status;
       return [];
     },

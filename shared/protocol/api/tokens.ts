@@ -37,6 +37,13 @@ export const tokenEndpoints = {
     status: 201,
     response: issuedTokenSchema,
   },
+  "POST /v1/sign-in-codes": {
+    summary: "Issue a code that signs in to the dashboard as this token",
+    description: "Open `/sign-in?code=CODE`. The code works once, within 15 minutes.",
+    access: "read",
+    status: 201,
+    response: z.object({ code: z.string(), expiresAt: timeSchema }),
+  },
   "GET /v1/tokens": {
     summary: "List the tokens that have not been revoked",
     access: "admin",

@@ -92,9 +92,9 @@ test.each([1, 2, 3, 4, 5])(
     }
     const groups = Map.groupBy(open.values(), ({ cluster, severity, rule }) => [cluster, severity, rule].join());
     expect(open.size).toBeGreaterThan(20);
-    expect(sorted(fleet.tallies.counts().map((row) => Object.values(row).join()))).toEqual(
-      sorted([...groups].map(([key, { length }]) => `${key},${length}`)),
-    );
+    expect(
+      sorted(fleet.tallies.counts(fleet.registry.all().map(({ id }) => id)).map((row) => Object.values(row).join())),
+    ).toEqual(sorted([...groups].map(([key, { length }]) => `${key},${length}`)));
   },
 );
 

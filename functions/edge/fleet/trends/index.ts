@@ -1,3 +1,6 @@
-export const trendFeatures = {};
+import { Overview } from "./overview.ts";
+import { TREND_TABLE, Trend } from "./trend.ts";
 
-export const TREND_TABLES: readonly string[] = [];
+export const trendFeatures = { trend: Trend, overview: Overview };
+
+export const TREND_TABLES: readonly string[] = [TREND_TABLE];

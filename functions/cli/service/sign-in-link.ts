@@ -1,0 +1,6 @@
+import type { ApiClient } from "./api-client.ts";
+
+export async function signInLink(api: ApiClient): Promise<string> {
+  const { code } = await api.call("POST /v1/sign-in-codes");
+  return `${api.server}/sign-in?${new URLSearchParams({ code })}`;
+}

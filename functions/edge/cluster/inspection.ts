@@ -1,0 +1,89 @@
+import type { Fix } from "../../../shared/engine/finding.ts";
+import { InputError } from "../../../shared/errors.ts";
+import type { KubeObject, ObjectRef } from "../../../shared/kubernetes/object.ts";
+import { applyPatch } from "../../../shared/kubernetes/pointer.ts";
+import { DEPLOYMENT, keyOf, STATEFUL_SET, typeOf } from "../../../shared/kubernetes/types.ts";
+import type { Workload } from "../../../shared/kubernetes/workloads.ts";
+import { type Simulation, simulationsOf } from "../../../shared/simulator/simulation.ts";
+import { type Entry, entryOf, refOf, type Subject } from "../../../shared/snapshot/entry.ts";
+import { Graph, type Relation } from "../../../shared/snapshot/graph.ts";
+import { controller } from "../../../shared/snapshot/relations/ownership.ts";
+import { needed } from "../../../shared/snapshot/relations/references.ts";
+import { scalers, scaleTarget } from "../../../shared/snapshot/relations/scaling.ts";
+import { budgetSelection, serviceSelection } from "../../../shared/snapshot/relations/selectors.ts";
+import { backendServices } from "../../../shared/snapshot/relations/services.ts";
+import type { ClusterStores } from "./feature.ts";
+
+const RELATIONS: Record<string, Relation> = {
+  "Owned by": controller,
+  "Scaled by": scalers,
+  Scales: scaleTarget,
+  "Protected by": budgetSelection.selectors,
+  Protects: budgetSelection.workloads,
+  "Selected by": serviceSelection.selectors,
+  Selects: serviceSelection.workloads,
+  "Routes to": backendServices,
+  "Used by": backendServices.inverse,
+  Needs: needed,
+};
+const SHOWN_OF_A_RELATION = 6;
+
+export interface Related {
+  relation: string;
+  objects: ObjectRef[];
+  total: number;
+}
+
+export interface Surroundings {
+  /** As the forwarder trimmed it. */
+  object: KubeObject;
+  related: Related[];
+  /** Of the object, or of the one workload that it relates to. With a scaler, at its floor. */
+  rollout?: Simulation;
+  rolloutOnceFixed?: Simulation;
+}
+
+function canRollOut({ type }: Entry): boolean {
+  return type === DEPLOYMENT || type === STATEFUL_SET;
+}
+
+function rolloutOf(graph: Graph, workload: Entry): Simulation | undefined {
+  const view = { follow: graph.follow.bind(graph), isComplete: graph.snapshot.isComplete };
+  try {
+    return simulationsOf(view, workload as Subject<Workload>, { statefulSetMaxUnavailable: true })[0];
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+/** What a finding's page shows of its object, beyond the finding. */
+export class Inspection {
+  readonly #stores: ClusterStores;
+
+  constructor(stores: ClusterStores) {
+    this.#stores = stores;
+  }
+
+  around(ref: ObjectRef, fix?: Fix): Surroundings | undefined {
+    const graph = new Graph(this.#stores.snapshot());
+    const subject = graph.snapshot.get(keyOf(typeOf(ref), ref.namespace ?? "", ref.name));
+    if (!subject) return undefined;
+    const found = Object.entries(RELATIONS)
+      .map(([relation, path]) => ({ relation, entries: graph.follow(path, subject) as readonly Subject[] }))
+      .filter(({ entries }) => entries.length > 0);
+    const workloads = canRollOut(subject) ? [subject] : found.flatMap(({ entries }) => entries.filter(canRollOut));
+    const workload = workloads.length === 1 ? workloads[0] : undefined;
+    const fixed = workload === subject && fix?.patch.length && entryOf(applyPatch(subject.object, fix.patch));
+    return {
+      object: subject.object,
+      related: found.map(({ relation, entries }) => ({
+        relation,
+        objects: entries.slice(0, SHOWN_OF_A_RELATION).map(refOf),
+        total: entries.length,
+      })),
+      rollout: workload && rolloutOf(graph, workload),
+      rolloutOnceFixed: fixed ? rolloutOf(graph, fixed) : undefined,
+    };
+  }
+}

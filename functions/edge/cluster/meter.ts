@@ -1,0 +1,41 @@
+import { type Counts, NO_COUNTS, type Vitals } from "../../../shared/protocol/vitals.ts";
+import type { Batch } from "../../../shared/protocol/wire.ts";
+import type { ClusterStores } from "./feature.ts";
+
+/** Counts a cluster's work in memory, since storing the counts would add to the rows that they count. */
+export class Meter {
+  readonly #stores: ClusterStores;
+  #run: string = crypto.randomUUID();
+  #counts: Counts = { ...NO_COUNTS };
+
+  constructor(stores: ClusterStores) {
+    this.#stores = stores;
+  }
+
+  /** Goes on from where the object was before it hibernated. */
+  resume({ run, counts }: Vitals): void {
+    this.#run = run;
+    this.#counts = counts;
+  }
+
+  countBatch({ events, observedAt }: Batch, rejected: number): void {
+    const counts = this.#counts;
+    counts.batches += 1;
+    counts.events += events.length - rejected;
+    counts.rejected += rejected;
+    if (observedAt === undefined) return;
+    // The forwarder's clock may be ahead of ours.
+    counts.lagMs += Math.max(0, this.#stores.now() - observedAt);
+    counts.lagged += 1;
+  }
+
+  /** Cloudflare bills the setting of an alarm as a row. */
+  countAlarm(): void {
+    this.#counts.rowsWritten += 1;
+  }
+
+  read(): Vitals {
+    const rowsWritten = this.#counts.rowsWritten + this.#stores.database.rowsWritten;
+    return { run: this.#run, counts: { ...this.#counts, rowsWritten } };
+  }
+}
