@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { liveFindingSchema, timeSchema } from "./findings.ts";
 import { remediationSchema } from "./remediations.ts";
+import { rolloutSchema } from "./rollouts.ts";
 
 export const BUS_SOURCE = "fencepost";
 export const BUS_SCHEMA_VERSION = 1;
@@ -29,6 +30,7 @@ export const busDetailSchemas = {
   "Remediation Applied": remediationDetail,
   "Remediation Failed": remediationDetail,
   "Remediation Reverted": remediationDetail,
+  "Rollout Completed": envelope.extend({ rollout: rolloutSchema }),
 };
 
 export type BusEventType = keyof typeof busDetailSchemas;

@@ -2,12 +2,14 @@ import * as z from "zod";
 import type { BusEvent } from "./bus-events.ts";
 import { type LiveFinding, timeSchema } from "./findings.ts";
 import type { Remediation } from "./remediations.ts";
+import type { Rollout } from "./rollouts.ts";
 import type { Vitals } from "./vitals.ts";
 
 /** What a Cluster object tells the Fleet object: every bus event, and the changes that the bus does not carry. */
 export type ClusterUpdate =
   | BusEvent
   | { type: "Finding Changed"; detail: { finding: LiveFinding } }
+  | { type: "Rollout Changed"; detail: { rollout: Rollout } }
   | { type: "Remediation Changed"; detail: { remediation: Remediation } };
 
 export const clusterStatusSchema = z.object({

@@ -1,3 +1,5 @@
-export const rolloutFeatures = {};
+import { TIMELINE_TABLES, Timeline } from "./timeline.ts";
 
-export const ROLLOUT_TABLES: readonly string[] = [];
+export const rolloutFeatures = { rollouts: Timeline };
+
+export const ROLLOUT_TABLES: readonly string[] = [TIMELINE_TABLES];

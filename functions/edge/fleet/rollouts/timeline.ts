@@ -1,0 +1,82 @@
+import type { RolloutQuery } from "../../../../shared/protocol/api/rollouts.ts";
+import type { ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
+import type { Rollout } from "../../../../shared/protocol/rollouts.ts";
+import { FleetFeature } from "../feature.ts";
+import { readPage } from "../paging.ts";
+import type { RegisteredCluster } from "../registry.ts";
+
+/** The filters that have an index, the most telling first. Each index ends in the primary key. */
+const INDEXED = ["name", "cluster", "namespace", "outcome"] as const;
+
+export const TIMELINE_TABLES = `
+  CREATE TABLE rollouts (
+    started_at INTEGER, id TEXT, cluster TEXT NOT NULL, namespace TEXT NOT NULL, kind TEXT NOT NULL,
+    name TEXT NOT NULL, outcome TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (started_at, id)
+  ) WITHOUT ROWID;
+  ${INDEXED.map((column) => `CREATE INDEX rollouts_by_${column} ON rollouts (${column}, started_at, id)`).join(";")}`;
+
+const DAY_MS = 24 * 3_600_000;
+export const ROLLOUTS_KEPT_MS = 90 * DAY_MS;
+export const ROLLOUTS_A_CLUSTER = 5000;
+const EXPIRED_AT_ONCE = 1000;
+
+/** The rollouts of every cluster. */
+export class Timeline extends FleetFeature {
+  list(query: RolloutQuery): { rollouts: Rollout[]; cursor?: string } {
+    const { cluster, namespace, kind, name, outcome, since, until } = query;
+    if (cluster !== undefined) this.fleet.features.registry.get(cluster);
+    const index = INDEXED.find((column) => query[column] !== undefined);
+    const table = index ? `rollouts INDEXED BY rollouts_by_${index}` : "rollouts";
+    // Only numbers go into the text of the query.
+    const bounds = [since && `started_at >= ${Date.parse(since)}`, until && `started_at < ${Date.parse(until)}`];
+    const period = bounds.filter(Boolean).join(" AND ");
+    const listing = {
+      from: period ? `(SELECT * FROM ${table} WHERE ${period})` : table,
+      filters: [{ cluster, namespace, kind, name, outcome }],
+      order: ["started_at", "id"],
+      descending: true,
+    };
+    const { rows, cursor } = readPage<{ body: string }>(this.database, listing, query);
+    return { rollouts: rows.map(({ body }) => JSON.parse(body)), cursor };
+  }
+
+  override onReport({ id: cluster }: RegisteredCluster, updates: readonly ClusterUpdate[]): void {
+    const rollouts = updates.flatMap(({ detail }) => ("rollout" in detail ? [detail.rollout] : []));
+    if (rollouts.length === 0) return;
+    // Of several reports on one rollout, only the last is written.
+    for (const rollout of new Map(rollouts.map((one) => [one.id, one])).values()) {
+      const { id, startedAt, object, outcome } = rollout;
+      this.database.run(
+        `INSERT INTO rollouts VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET outcome = excluded.outcome, body = excluded.body`,
+        ...[Date.parse(startedAt), id, cluster, object.namespace ?? "", object.kind, object.name, outcome],
+        JSON.stringify(rollout),
+      );
+    }
+    this.database.run(
+      `DELETE FROM rollouts WHERE (started_at, id) IN
+       (SELECT started_at, id FROM rollouts WHERE cluster = ? ORDER BY started_at DESC, id DESC LIMIT -1 OFFSET ?)`,
+      cluster,
+      ROLLOUTS_A_CLUSTER,
+    );
+  }
+
+  override onClusterRemoved(cluster: string): void {
+    this.database.run("DELETE FROM rollouts WHERE cluster = ?", cluster);
+  }
+
+  /** A day late, so that one alarm deletes a day's worth. */
+  override dueAt(): number | undefined {
+    const oldest = this.database.first<{ time: number }>("SELECT started_at AS time FROM rollouts ORDER BY 1 LIMIT 1");
+    return oldest && oldest.time + ROLLOUTS_KEPT_MS + DAY_MS;
+  }
+
+  override onAlarm(now: number): void {
+    this.database.run(
+      `DELETE FROM rollouts WHERE (started_at, id) IN
+       (SELECT started_at, id FROM rollouts WHERE started_at <= ? ORDER BY started_at LIMIT ?)`,
+      now - ROLLOUTS_KEPT_MS,
+      EXPIRED_AT_ONCE,
+    );
+  }
+}
