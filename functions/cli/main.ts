@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { InputError } from "../../shared/errors.ts";
 import { type Command, columns } from "./command.ts";
+import { safeText } from "./terminal.ts";
 
 const NODE_MAJOR = 24;
 
@@ -71,6 +72,7 @@ try {
   process.exitCode = await main(process.argv.slice(2));
 } catch (error) {
   const internal = error instanceof Error && !(error instanceof InputError);
-  process.stderr.write(`fencepost: ${internal ? error.stack : (error as Error).message}\n`);
+  const lines = String(internal ? error.stack : (error as Error).message).split("\n");
+  process.stderr.write(`fencepost: ${lines.map(safeText).join("\n")}\n`);
   process.exitCode = 2;
 }

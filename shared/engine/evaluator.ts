@@ -111,7 +111,7 @@ export class Evaluator {
     if ("notEvaluated" in verdict) return { state: "not-evaluated", rule: rule.id, reason: verdict.notEvaluated };
     if ("recheckAt" in verdict) return { state: "waiting", rule: rule.id, recheckAt: verdict.recheckAt };
 
-    const hint = rule.hint?.(subject, this.graph);
+    const hint = this.#hintOn(rule, subject);
     const finding: Finding = {
       id: findingId(this.#cluster, rule.id, subject.key),
       rule: rule.id,
@@ -126,5 +126,14 @@ export class Evaluator {
       finding.remedy += ` (${IGNORE_PREFIX}${rule.id} counts only with a reason as its value.)`;
     if (verdict.fix) finding.fix = verdict.fix;
     return { state: "finding", rule: rule.id, finding, absence: verdict.absence === true, hint };
+  }
+
+  #hintOn(rule: Pick<Rule, "hint">, subject: Subject): string | undefined {
+    try {
+      return rule.hint?.(subject, this.graph);
+    } catch {
+      // A malformed neighbour may cost the hint, but not the finding.
+      return undefined;
+    }
   }
 }

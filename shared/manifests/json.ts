@@ -17,10 +17,10 @@ export function skipSpace(text: string, from: number): number {
 }
 
 function endOfString(text: string, start: number): number {
-  for (let at = start + 1; at < text.length; at++) {
-    const unit = text.charCodeAt(at);
-    if (unit === QUOTE) return at + 1;
-    if (unit === BACKSLASH) at++;
+  for (let quote = text.indexOf('"', start + 1); quote >= 0; quote = text.indexOf('"', quote + 1)) {
+    let backslashes = 0;
+    while (text.charCodeAt(quote - backslashes - 1) === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return quote + 1;
   }
   return text.length;
 }
@@ -101,7 +101,11 @@ class JsonDocument implements Document {
     const text = this.#text;
     let offset = this.start;
     let value = this.start;
+    let parsed = this.value;
     for (let i = 0; i < path.length; i++) {
+      // A search for what is not there would read the whole of its parent.
+      if (typeof parsed !== "object" || !parsed || !Object.hasOwn(parsed, path[i] as string)) break;
+      parsed = Reflect.get(parsed, path[i] as string);
       const opening = text.charCodeAt(value);
       let found = -1;
       if (opening === OPEN_MAP) found = keyIn(text, value, path[i] as string);

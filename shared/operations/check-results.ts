@@ -38,6 +38,7 @@ function layersOf(shadowed: readonly Subject[]): Subject[][] {
 function withCompleteness(live: Snapshot, isComplete: Completeness): Snapshot {
   return {
     get: (key) => live.get(key),
+    holds: (type) => live.holds(type),
     list: (type, namespace) => live.list(type, namespace),
     lookup: (index, term, limit) => live.lookup(index, term, limit),
     branches: (index, head, limit) => live.branches(index, head, limit),

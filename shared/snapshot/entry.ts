@@ -1,6 +1,7 @@
 import { compareText, type KubeObject, type ObjectRef } from "../kubernetes/object.ts";
 import { sameJson } from "../kubernetes/pointer.ts";
 import { isClusterScoped, keyOf, typeOf } from "../kubernetes/types.ts";
+import { type Layout, layoutOf } from "./layout.ts";
 
 /** An object as its neighbours see it: an identity, and whatever facts (see `defineFact`) tell of it. */
 export interface Entry {
@@ -23,6 +24,7 @@ export abstract class CachingEntry implements Subject {
   readonly namespace: string;
   readonly name: string;
   abstract readonly object: KubeObject;
+  readonly layout: Layout;
   facts: unknown[] | undefined;
   links: (readonly Entry[] | undefined)[] | undefined;
   /** The graph that `links` hold for. */
@@ -30,7 +32,8 @@ export abstract class CachingEntry implements Subject {
 
   constructor(type: string, namespace: string, name: string) {
     this.key = keyOf(type, namespace, name);
-    this.type = type;
+    this.layout = layoutOf(type);
+    this.type = this.layout.type;
     this.namespace = namespace;
     this.name = name;
   }
@@ -86,11 +89,12 @@ export function defineFact<Shape extends KubeObject, Value>(
   const slot = FACTS.length;
   const fact = (entry: Entry): Value => {
     const cached = entry as CachingEntry;
-    cached.facts ??= new Array(FACTS.length);
-    let value = cached.facts[slot];
+    const place = cached.layout.facts.of(slot);
+    cached.facts ??= new Array(cached.layout.facts.size);
+    let value = cached.facts[place];
     if (value === undefined) {
       value = read(cached.object as Shape, entry);
-      cached.facts[slot] = value;
+      cached.facts[place] = value;
     }
     return value as Value;
   };

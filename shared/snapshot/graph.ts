@@ -46,6 +46,7 @@ export function nextSlot(): number {
 export class Graph implements Follower {
   readonly snapshot: Snapshot;
   readonly #shared = new Map<string, readonly Entry[]>();
+  readonly #leading: boolean[] = new Array(slots);
 
   constructor(snapshot: Snapshot) {
     this.snapshot = snapshot;
@@ -53,18 +54,22 @@ export class Graph implements Follower {
 
   /** The related objects, sorted by key and without repeats. */
   follow(relation: Relation, from: Entry): readonly Entry[] {
+    if (!this.#canLead(relation) || !includesType(relation.sources, from.type)) return NOTHING;
     const entry = from as CachingEntry;
+    const place = entry.layout.links.of(relation.slot);
     if (entry.linkedIn !== this || !entry.links) {
       entry.linkedIn = this;
-      entry.links = new Array(slots);
+      entry.links = new Array(entry.layout.links.size);
     }
     const { links } = entry;
-    let found = links[relation.slot];
-    if (found === undefined) {
-      found = includesType(relation.sources, from.type) ? relation.find(this, from) : NOTHING;
-      links[relation.slot] = found;
-    }
-    return found;
+    links[place] ??= relation.find(this, from);
+    return links[place];
+  }
+
+  /** Most clusters lack most kinds, and a relation that leads only to those needs no search. */
+  #canLead({ slot, targets }: Relation): boolean {
+    this.#leading[slot] ??= targets === "any" || targets.some((type) => this.snapshot.holds(type));
+    return this.#leading[slot];
   }
 
   /** One list for all who ask the same question, which lets `perList` answer for all of them at once. */

@@ -1,6 +1,6 @@
 import { isClusterScoped, NAMESPACE } from "../kubernetes/types.ts";
 import { byKey, type Subject } from "./entry.ts";
-import { type Index, NOTHING, type Snapshot, TERM_SEPARATOR, termsOf } from "./snapshot.ts";
+import { branchOf, type Index, NOTHING, type Snapshot, TERM_SEPARATOR, termsOf } from "./snapshot.ts";
 
 export type Completeness = (type: string, namespace: string) => boolean;
 
@@ -26,7 +26,8 @@ export class MemorySnapshot implements Snapshot {
   readonly #byType = new Map<string, Subject[]>();
   readonly #byNamespace = new Map<string, Map<string, Subject[]>>();
   readonly #postings = new Map<Index, Map<string, Subject[]>>();
-  readonly #branches = new Map<Index, Map<string, string[]>>();
+  readonly #termsByHead = new Map<Index, Map<string, string[]>>();
+  readonly #branches = new Map<string[], string[]>();
   readonly #sorted = new Set<Subject[]>();
 
   constructor(entries: readonly Subject[], isComplete: Completeness) {
@@ -37,6 +38,10 @@ export class MemorySnapshot implements Snapshot {
 
   get(key: string): Subject | undefined {
     return this.#byKey.get(key);
+  }
+
+  holds(type: string): boolean {
+    return this.#byType.has(type);
   }
 
   list(type: string, namespace?: string): readonly Subject[] {
@@ -57,17 +62,18 @@ export class MemorySnapshot implements Snapshot {
   }
 
   branches(index: Index, head: string, limit: number): readonly string[] {
-    let heads = this.#branches.get(index);
+    let heads = this.#termsByHead.get(index);
     if (!heads) {
-      heads = new Map();
-      for (const term of this.#postingsOf(index).keys()) {
-        const first = term.indexOf(TERM_SEPARATOR);
-        append(heads, term.slice(0, first), term.slice(first + 1, term.indexOf(TERM_SEPARATOR, first + 1)));
-      }
-      for (const [name, branches] of heads) if (branches.length > 1) heads.set(name, [...new Set(branches)].sort());
-      this.#branches.set(index, heads);
+      heads = Map.groupBy(this.#postingsOf(index).keys(), (term) => term.slice(0, term.indexOf(TERM_SEPARATOR)));
+      this.#termsByHead.set(index, heads);
     }
-    const branches = heads.get(head) ?? NOTHING;
+    const terms = heads.get(head);
+    if (!terms) return NOTHING;
+    let branches = this.#branches.get(terms);
+    if (!branches) {
+      branches = [...new Set(terms.map((term) => branchOf(term, head.length + 1)))].sort();
+      this.#branches.set(terms, branches);
+    }
     return branches.length > limit ? branches.slice(0, limit) : branches;
   }
 

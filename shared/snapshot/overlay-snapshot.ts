@@ -20,6 +20,10 @@ export class OverlaySnapshot implements Snapshot {
     return (this.#covered.has(key) ? this.#top : this.#base).get(key);
   }
 
+  holds(type: string): boolean {
+    return this.#top.holds(type) || this.#base.holds(type);
+  }
+
   list(type: string, namespace?: string): readonly Subject[] {
     return this.#over(this.#base.list(type, namespace), this.#top.list(type, namespace));
   }

@@ -10,12 +10,19 @@ export interface Index {
 /** Joins the parts of a term that `Snapshot.branches` can take apart. */
 export const TERM_SEPARATOR = "\t";
 
+/** The part of a term that begins at `start`. */
+export function branchOf(term: string, start: number): string {
+  return term.slice(start, term.indexOf(TERM_SEPARATOR, start));
+}
+
 /**
  * A fixed view of the objects in a cluster or a set of files. Lists are sorted by key, so that every backing gives
  * the same answers, and are shared between callers.
  */
 export interface Snapshot {
   get(key: string): Subject | undefined;
+  /** False only if there is no object of this type. */
+  holds(type: string): boolean;
   /** The objects of one type, in one namespace or in all. */
   list(type: string, namespace?: string): readonly Subject[];
   /** The objects filed under a term, or undefined if there are more than `limit`. */

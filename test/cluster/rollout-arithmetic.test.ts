@@ -48,6 +48,18 @@ describe.skipIf(!hasControlPlane)("against the real controllers", () => {
     return space;
   }
 
+  /** The controller wakes only one of the budgets that cover a pod, so those that lag are touched. */
+  const settledBudgets = (space, pods) =>
+    waitFor(async () => {
+      const live = await space.list("PodDisruptionBudget.policy");
+      const lagging = live.filter(({ status }) => status.currentHealthy !== pods);
+      for (const { apiVersion, kind, metadata, spec } of lagging) {
+        const annotations = { touched: metadata.resourceVersion + Date.now() };
+        await space.apply({ apiVersion, kind, metadata: { name: metadata.name, annotations }, spec });
+      }
+      return lagging.length === 0 && live;
+    });
+
   async function mayEvict({ namespace, pods }) {
     const { name } = (await pods())[0].metadata;
     const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name }, deleteOptions: { dryRun: ["All"] } };
@@ -69,10 +81,8 @@ describe.skipIf(!hasControlPlane)("against the real controllers", () => {
         (limit, index) => aBudget({ ...limit, selector: {} }, { name: `budget-${index}` }),
       );
       const space = await running([...workloads, ...budgets], pods);
-      const observed = await waitFor(async () => {
-        const live = await space.list("PodDisruptionBudget.policy");
-        return live.every(({ status }) => status.currentHealthy === pods && status.expectedPods === pods) && live;
-      });
+      const observed = await settledBudgets(space, pods);
+      expect(observed.map(({ status }) => status.expectedPods)).toEqual(budgets.map(() => pods));
       const named = (rule) =>
         findingsOf(rule, [...workloads, ...budgets])
           .map(({ object }) => object.name)
@@ -97,9 +107,7 @@ describe.skipIf(!hasControlPlane)("against the real controllers", () => {
   ])("an eviction under %s fails only where a finding is high", async (_, budgets, answer) => {
     const objects = [aDeployment({ replicas: 3 }), ...budgets];
     const space = await running(objects, 3);
-    await waitFor(async () =>
-      (await space.list("PodDisruptionBudget.policy")).every(({ status }) => status.currentHealthy === 3),
-    );
+    await settledBudgets(space, 3);
     expect(await mayEvict(space)).toBe(answer);
     const findings = findingsOf(["pdb-blocks-eviction", "pdb-overlap", "pdb-protects-nothing"], objects);
     expect(findings.some(({ severity }) => severity === "high")).toBe(answer !== "yes");

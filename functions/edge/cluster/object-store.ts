@@ -2,7 +2,7 @@ import type { KubeObject } from "../../../shared/kubernetes/object.ts";
 import type { Subject } from "../../../shared/snapshot/entry.ts";
 import { type Index, NOTHING, termsOf } from "../../../shared/snapshot/snapshot.ts";
 import type { Database } from "../database.ts";
-import { endOf, type ObjectRow, ROW_COLUMNS, readBody, StoredEntry, storedTerm } from "./sql-snapshot.ts";
+import { endOf, type ObjectRow, ROW_COLUMNS, readBody, StoredEntry, storedCounts, storedTerm } from "./sql-snapshot.ts";
 
 /** A put has `after`; a deletion has none. */
 export interface Write {
@@ -30,7 +30,9 @@ export class ObjectStore {
   }
 
   get count(): number {
-    return this.#database.get<number>("objects") ?? 0;
+    return storedCounts(this.#database)
+      .values()
+      .reduce((sum, count) => sum + count, 0);
   }
 
   /** The rows that exist among these keys, without their bodies. */
@@ -62,8 +64,7 @@ export class ObjectStore {
       if (after && id !== undefined) ids.set(key, id);
     }
     this.#refile(changes);
-    const growth = changes.reduce((sum, { before, after }) => sum + (after ? 1 : 0) - (before ? 1 : 0), 0);
-    if (growth !== 0) this.#database.set("objects", this.count + growth);
+    this.#recount(changes.filter(({ before, after }) => !before || !after));
     return { changes, ids };
   }
 
@@ -79,6 +80,19 @@ export class ObjectStore {
       rows = this.page("", (rows.at(-1) as ObjectRow).key, REINDEX_PAGE);
     }
     this.#database.set("indexes", wanted);
+  }
+
+  #recount(arrivalsAndDepartures: readonly StoredChange[]): void {
+    if (arrivalsAndDepartures.length === 0) return;
+    const counts = storedCounts(this.#database);
+    for (const { before, after } of arrivalsAndDepartures) {
+      const { type } = (after ?? before) as Subject;
+      counts.set(type, (counts.get(type) ?? 0) + (after ? 1 : -1));
+    }
+    this.#database.set(
+      "objects",
+      [...counts].filter(([, count]) => count > 0),
+    );
   }
 
   #parse(row: ObjectRow): KubeObject {

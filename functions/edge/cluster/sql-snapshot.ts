@@ -2,7 +2,7 @@ import type { KubeObject } from "../../../shared/kubernetes/object.ts";
 import { splitKey } from "../../../shared/kubernetes/types.ts";
 import { byKey, CachingEntry } from "../../../shared/snapshot/entry.ts";
 import type { Completeness } from "../../../shared/snapshot/memory-snapshot.ts";
-import { type Index, NOTHING, type Snapshot, TERM_SEPARATOR } from "../../../shared/snapshot/snapshot.ts";
+import { branchOf, type Index, NOTHING, type Snapshot, TERM_SEPARATOR } from "../../../shared/snapshot/snapshot.ts";
 import type { Database } from "../database.ts";
 
 /** How much JSON a snapshot keeps parsed. An object pushed out keeps its facts, and is read again if needed. */
@@ -59,6 +59,7 @@ export class SqlSnapshot implements Snapshot {
   readonly #branches = new Map<string, readonly string[]>();
   readonly #parsed = new Map<StoredEntry, number>();
   #parsedLength = 0;
+  #counts: ReadonlyMap<string, number> | undefined;
 
   constructor(database: Database, isComplete: Completeness) {
     this.#database = database;
@@ -79,6 +80,11 @@ export class SqlSnapshot implements Snapshot {
     if (row) return this.adopt(row);
     this.#entries.set(key, undefined);
     return undefined;
+  }
+
+  holds(type: string): boolean {
+    this.#counts ??= storedCounts(this.#database);
+    return this.#counts.has(type);
   }
 
   list(type: string, namespace?: string): readonly StoredEntry[] {
@@ -117,7 +123,7 @@ export class SqlSnapshot implements Snapshot {
       const query = "SELECT term FROM terms WHERE term >= ? AND term < ? ORDER BY term LIMIT 1";
       const term = this.#database.first<{ term: string }>(query, from, endOf(prefix))?.term;
       if (term === undefined) break;
-      const branch = term.slice(prefix.length, term.indexOf(TERM_SEPARATOR, prefix.length));
+      const branch = branchOf(term, prefix.length);
       branches.push(branch);
       from = endOf(prefix + branch + TERM_SEPARATOR);
     }
@@ -144,6 +150,11 @@ export class SqlSnapshot implements Snapshot {
     this.#parsedLength += text.length;
     return object;
   };
+}
+
+/** How many objects there are of each type that has any. */
+export function storedCounts(database: Database): Map<string, number> {
+  return new Map(database.get<[string, number][]>("objects"));
 }
 
 export function readBody(database: Database, id: number): string {

@@ -2,7 +2,7 @@ import { isMap, itemsOf, type KubeObject, ownValue } from "../../kubernetes/obje
 import { type NamedObject, referencesOf } from "../../kubernetes/references.ts";
 import * as types from "../../kubernetes/types.ts";
 import { STATEFUL_WORKLOADS, WORKLOADS } from "../../kubernetes/workloads.ts";
-import { defineFact, type Entry, type Subject } from "../entry.ts";
+import { defineFact, type Entry } from "../entry.ts";
 import { commonTerm, reference } from "../links.ts";
 import { type Index, NOTHING } from "../snapshot.ts";
 
@@ -24,26 +24,26 @@ export interface Need extends NamedObject {
 }
 
 /** The references that a workload or Ingress cannot do without, less those to objects that always exist. */
-export function needsOf({ type, namespace, object }: Pick<Subject, "type" | "namespace" | "object">): Need[] {
-  return referencesOf(type, object)
+export const needsOf = defineFact(REFERRERS, (object, { type, namespace }): readonly Need[] =>
+  referencesOf(type, object)
     .filter((named) => !named.optional && !BUILT_IN.get(named.type)?.includes(named.name))
     .map((named) =>
       Object.assign(named, {
         target: keyOf(named.type, types.isClusterScoped(named.type) ? "" : namespace, named.name),
       }),
-    );
-}
+    ),
+);
 
 /** The term under which a needed object meets its producer: its key, with `#` for the ordinal of a claim. */
 export function productTerm(target: string): string {
   return target.startsWith(CLAIM) ? target.replace(/-\d+$/, "-#") : target;
 }
 
-const neededTerms = defineFact(REFERRERS, (object, { type, namespace }): readonly string[] => {
+function neededTerms(entry: Entry): readonly string[] {
   const terms = new Set<string>();
-  for (const { target } of needsOf({ type, namespace, object })) terms.add(target).add(productTerm(target));
+  for (const { target } of needsOf(entry)) terms.add(target).add(productTerm(target));
   return terms.size === 0 ? NOTHING : [...terms];
-});
+}
 
 /** From a workload or Ingress to the targets of its `needsOf` that are in view. */
 export const needed = reference({ id: "needs", sources: REFERRERS, targets: REFERRED, keys: neededTerms });

@@ -1,0 +1,57 @@
+import { chmodSync, readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+
+const CHECK_COMMAND = resolve("functions/cli/commands/check.ts");
+
+/** An `import` of a built-in module reads all its exports, and so loads streams, promises and more that nothing uses. */
+const builtInsOnDemand: Plugin = {
+  name: "built-ins-on-demand",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === "import-statement" ? { path, namespace: "built-in" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)})`,
+    }));
+  },
+};
+
+/**
+ * esbuild makes a chunk for each set of entry points that share code, which would cut `check` into fifty files and add
+ * a quarter to its time on a small input. Code that all these entry points import stays in one.
+ */
+function checkInOneChunk(entryPoints: readonly string[]): Plugin {
+  return {
+    name: "check-in-one-chunk",
+    setup(bundler) {
+      bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
+        entryPoints.includes(path)
+          ? { loader: "ts", contents: `${readFileSync(path, "utf8")}\nimport ${JSON.stringify(CHECK_COMMAND)};` }
+          : undefined,
+      );
+    },
+  };
+}
+
+export async function buildCli(common: BuildOptions): Promise<void> {
+  const options = {
+    ...common,
+    entryPoints: { fencepost: "functions/cli/main.ts" },
+    outdir: "dist",
+    platform: "node",
+    // Only the commands that need them load the Kubernetes client, zod and CEL.
+    splitting: true,
+    external: ["workerd"],
+    // Bundled CommonJS dependencies call `require` for Node's built-in modules.
+    banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+  } satisfies BuildOptions;
+  const { metafile } = await build({ ...options, minify: false, write: false, metafile: true });
+  const entryPoints = Object.values(metafile.outputs)
+    .flatMap(({ entryPoint }) => entryPoint ?? [])
+    // The forwarder needs no rules, and its memory counts.
+    .filter((file) => !/\/main\.ts$|\/forward/.test(file))
+    .map((file) => resolve(file));
+  await build({ ...options, plugins: [builtInsOnDemand, checkInOneChunk(entryPoints)] });
+  chmodSync("dist/fencepost.js", 0o755);
+}

@@ -1,0 +1,32 @@
+/** Renumbers the slots that are in use, in the order of their first use. */
+export class Places {
+  readonly #bySlot: number[] = [];
+  size = 0;
+
+  of(slot: number): number {
+    this.#bySlot[slot] ??= this.size++;
+    return this.#bySlot[slot];
+  }
+}
+
+/** Where entries of one type keep their facts and relations. There are well over a hundred, and a type uses few. */
+export interface Layout {
+  readonly type: string;
+  readonly facts: Places;
+  readonly links: Places;
+}
+
+// The types come from input, so the table of them is bounded.
+const MAX_LAYOUTS = 500;
+const layouts = new Map<string, Layout>();
+
+export function layoutOf(type: string): Layout {
+  let layout = layouts.get(type);
+  if (!layout) {
+    // V8 interns a property's name, and then compares it with the types in our code by address.
+    const [interned = type] = Object.keys({ [type]: true });
+    layout = { type: interned, facts: new Places(), links: new Places() };
+    if (layouts.size < MAX_LAYOUTS) layouts.set(type, layout);
+  }
+  return layout;
+}
