@@ -1,6 +1,6 @@
+import { describeFix } from "../../../shared/engine/describe-fix.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { defineClientCommand } from "../service/client-command.ts";
-import { describeFix } from "../service/describe-fix.ts";
 import { age, fields, LIMIT_OPTION, printListing } from "../service/listing.ts";
 
 export const command = defineClientCommand({

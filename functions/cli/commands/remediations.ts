@@ -1,7 +1,7 @@
+import { describeFix } from "../../../shared/engine/describe-fix.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import type { Remediation, RemediationState } from "../../../shared/protocol/remediations.ts";
 import { defineClientCommand, type Printout } from "../service/client-command.ts";
-import { describeFix } from "../service/describe-fix.ts";
 import { age, fields, LIMIT_OPTION, printListing } from "../service/listing.ts";
 
 function printRemediation(remediation: Remediation): Printout {

@@ -1,4 +1,4 @@
-import type { Fix } from "../../../shared/engine/finding.ts";
+import type { Fix } from "./finding.ts";
 
 export function describeFix({ patch, create }: Fix): string {
   const steps = patch.map((step) =>
