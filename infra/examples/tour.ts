@@ -1,5 +1,5 @@
 import type { ApiClient } from "../../functions/cli/service/api-client.ts";
-import { describeFix } from "../../functions/cli/service/describe-fix.ts";
+import { describeFix } from "../../shared/engine/describe-fix.ts";
 import type { SelfHosted } from "../../functions/cli/service/self-host.ts";
 import { painterFor, safeText } from "../../functions/cli/terminal.ts";
 import { describeRef } from "../../shared/kubernetes/object.ts";

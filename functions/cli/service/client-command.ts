@@ -29,6 +29,8 @@ export interface Printout {
   text?: string;
   /** For standard error, so that `text` can be piped. */
   notes?: string[];
+  /** The exit status, if it is not 0. */
+  status?: number;
 }
 
 interface Verb<Declared extends Options> {
@@ -76,9 +78,12 @@ export function defineClientCommand<const Declared extends Options>(definition: 
         .catch((error) => {
           throw error instanceof ApiError ? new InputError(error.message.split("\n").map(safeText).join("\n")) : error;
         });
-      if (format === "json") return printJson(printout.json);
-      if (printout.text) process.stdout.write(`${printout.text}\n`);
-      for (const note of printout.notes ?? []) process.stderr.write(`${safeText(note)}\n`);
+      if (format === "json") await printJson(printout.json);
+      else {
+        if (printout.text) process.stdout.write(`${printout.text}\n`);
+        for (const note of printout.notes ?? []) process.stderr.write(`${safeText(note)}\n`);
+      }
+      return printout.status;
     },
   });
 }

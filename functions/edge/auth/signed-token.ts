@@ -1,5 +1,6 @@
 import { decodeBase64Url, encodeBase64Url } from "hono/utils/encode";
 import type { TokenInfo } from "../../../shared/protocol/api/tokens.ts";
+import { hmacSha256 } from "./hmac.ts";
 
 /** What a token says of itself. */
 export type Claims = Omit<TokenInfo, "createdAt">;
@@ -8,16 +9,12 @@ export type Claims = Omit<TokenInfo, "createdAt">;
 const FORMAT = /^(fencepost_([\w-]{1,2000}))\.([\w-]{43})$/;
 const encoder = new TextEncoder();
 
-function keyOf(secret: string): Promise<CryptoKey> {
-  return crypto.subtle.importKey("raw", encoder.encode(secret), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
-}
-
 function unpadded(bytes: ArrayBufferLike): string {
   return encodeBase64Url(bytes).replaceAll("=", "");
 }
 
 export async function signatureOf(signed: string, secret: string): Promise<string> {
-  return unpadded(await crypto.subtle.sign("HMAC", await keyOf(secret), encoder.encode(signed)));
+  return unpadded(await hmacSha256(secret, signed));
 }
 
 /** Takes a time that depends on the length of `given` alone. */

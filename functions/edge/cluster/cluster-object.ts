@@ -5,7 +5,8 @@ import { Database } from "../database.ts";
 import type { Env } from "../env.ts";
 import { logError, Problem, problemOf } from "../problem.ts";
 import { answerCall } from "../rpc.ts";
-import { eventBridgeSink } from "../sinks/eventbridge.ts";
+import { eventSinks } from "../sinks/event-sinks.ts";
+import { fleetOf } from "../fleet/client.ts";
 import { fleetSink } from "../sinks/fleet.ts";
 import { readForwarderBody } from "./batch-body.ts";
 import { TOKEN_ID_HEADER } from "./client.ts";
@@ -21,8 +22,8 @@ interface Running {
   delivery: Delivery;
 }
 
-function featuresOf({ cluster }: Running) {
-  return {
+function featuresOf({ cluster, delivery }: Running) {
+  return { deliveries: delivery,
     status: cluster.status,
     checks: cluster.checks,
     inspection: cluster.inspection,
@@ -117,10 +118,14 @@ export class ClusterObject extends DurableObject<Env> {
   #open(): Running {
     if (!this.#running) {
       const cluster = new Cluster(new Database(this.ctx.storage), Date.now);
-      const sinks = [fleetSink(this.env, cluster), eventBridgeSink(this.env)].filter((sink) => sink !== undefined);
+      const sinks = [fleetSink(this.env, cluster), ...eventSinks(this.env)];
+      const delivery = new Delivery(cluster.stores, sinks, (backlogs) => {
+        const { id, registration } = cluster.stores.registration.current();
+        return fleetOf(this.env).backlogs.report(id, registration, backlogs);
+      });
       const vitals = this.#openSockets()[0]?.deserializeAttachment();
       if (vitals) cluster.meter.resume(vitals);
-      this.#running = { cluster, delivery: new Delivery(cluster.stores, sinks) };
+      this.#running = { cluster, delivery };
     }
     return this.#running;
   }

@@ -3,7 +3,8 @@ import type { ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts"
 import type { Database } from "../database.ts";
 import type { Registration } from "./registration.ts";
 
-export type Numbered<Update = ClusterUpdate> = Update & { serial: number };
+/** `only` names the one sink that a replayed event is for. */
+export type Numbered<Update = ClusterUpdate> = Update & { serial: number; only?: string };
 
 type Envelope = "schemaVersion" | "eventId" | "cluster" | "time";
 type Bare<Update> = Update extends BusEvent
@@ -21,7 +22,7 @@ export function isBusEvent<Update extends { type: string }>(update: Update): upd
 export class Outbox {
   readonly #database: Database;
   readonly #registration: Registration;
-  #pending: Bare<ClusterUpdate>[] = [];
+  #pending: (Bare<ClusterUpdate> & { only?: string })[] = [];
 
   constructor(database: Database, registration: Registration) {
     this.#database = database;
@@ -36,6 +37,11 @@ export class Outbox {
   /** Call this inside `transaction`. */
   publish(update: Bare<ClusterUpdate>): void {
     this.#pending.push(update);
+  }
+
+  /** Like `publish`, for an event that one sink is to be given again. It keeps its id and its time. */
+  republish(event: BusEvent, only: string): void {
+    this.#pending.push({ ...event, only });
   }
 
   /** A transaction whose updates commit with it, or not at all. */
@@ -58,7 +64,7 @@ export class Outbox {
     const time = new Date(now).toISOString();
     let serial = this.last;
     let row = "";
-    for (const [index, { type, detail }] of this.#pending.entries()) {
+    for (const [index, { type, detail, only }] of this.#pending.entries()) {
       serial += 1;
       const envelope = {
         schemaVersion: BUS_SCHEMA_VERSION,
@@ -66,7 +72,7 @@ export class Outbox {
         cluster,
         time,
       };
-      row += `,${JSON.stringify({ serial, type, detail: isBusEvent({ type }) ? { ...envelope, ...detail } : detail })}`;
+      row += `,${JSON.stringify({ serial, only, type, detail: isBusEvent({ type }) ? { ...envelope, ...detail } : detail })}`;
       if (row.length < ROW_LENGTH && index < this.#pending.length - 1) continue;
       this.#database.run("INSERT INTO outbox VALUES (?, ?, ?)", serial, now, `[${row.slice(1)}]`);
       row = "";
@@ -94,6 +100,12 @@ export class Outbox {
       "SELECT time FROM outbox WHERE last > ? ORDER BY last LIMIT 1",
       serial,
     )?.time;
+  }
+
+  /** The last serial of the row that holds `serial`. All of a row were published at one time. */
+  endOfRow(serial: number): number {
+    const query = "SELECT last FROM outbox WHERE last >= ? ORDER BY last LIMIT 1";
+    return this.#database.first<{ last: number }>(query, serial)?.last ?? serial;
   }
 
   dropThrough(serial: number): void {

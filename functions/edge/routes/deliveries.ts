@@ -1,1 +1,24 @@
-export const deliveryRoutes = [];
+import { fleetOf } from "../fleet/client.ts";
+import { route } from "../http/route.ts";
+import { eventSinks, tryEventSink } from "../sinks/event-sinks.ts";
+import { slackRoute } from "./slack.ts";
+
+export const deliveryRoutes = [
+  route("GET /v1/deliveries", ({ env, query }) => fleetOf(env).backlogs.undelivered(query)),
+  route("POST /v1/deliveries/replay", ({ env, body, caller }) => fleetOf(env).backlogs.replay(body, caller.name)),
+  route("GET /v1/sinks", async ({ env }) => {
+    const { backlogs } = fleetOf(env);
+    return { sinks: await backlogs.totals(), backlogs: await backlogs.list() };
+  }),
+  route("POST /v1/sinks/test", async ({ env, query: { sink } }) => {
+    const isWanted = (name: string): boolean => (sink ?? name) === name;
+    const trials = await Promise.all([
+      ...eventSinks(env)
+        .filter(({ name }) => isWanted(name))
+        .map(tryEventSink),
+      isWanted("slack") ? fleetOf(env).slackQueue.test() : [],
+    ]);
+    return { results: trials.flat() };
+  }),
+  slackRoute,
+];

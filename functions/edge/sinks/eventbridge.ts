@@ -6,18 +6,33 @@ import {
 } from "@aws-sdk/client-eventbridge";
 import { messageOf } from "../../../shared/errors.ts";
 import { BUS_SOURCE } from "../../../shared/protocol/bus-events.ts";
+import type { OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
 import { isBusEvent, type Numbered } from "../cluster/outbox.ts";
 import type { Env } from "../env.ts";
-import type { Failure, Sink } from "./sink.ts";
+import { SINK_TIMEOUT_MS } from "./post.ts";
+import { requiredSetting, setting, urlSetting } from "./settings.ts";
+import type { EventSink, Failure } from "./sink.ts";
 
 const ENTRIES_A_CALL = 10;
 const BYTES_A_CALL = 256_000;
+/** What EventBridge counts for an entry's `Time`. */
+const TIME_BYTES = 14;
 /** A Worker may have six connections open, and other sinks need theirs. */
 const CALLS_AT_ONCE = 3;
-const TIMEOUT_MS = 10_000;
 const BUS_CHECK_MS = 60_000;
-/** Any other code may pass: throttling, an internal error, or a permission that someone will mend. */
-const PERMANENT_CODES = new Set(["MalformedDetail", "InvalidArgument"]);
+const LONGEST_REASON = 500;
+const SECRETS = ["AWS_SESSION_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "AWS_ENDPOINT_URL"];
+
+/** The codes of an entry that EventBridge documents as not retryable. */
+const PERMANENT_CODES = new Set([
+  "AccessDeniedException",
+  "InvalidAccountIdException",
+  "InvalidArgument",
+  "MalformedDetail",
+  "RedactionFailure",
+  "NotAuthorizedForSourceException",
+  "NotAuthorizedForDetailTypeException",
+]);
 
 interface Call {
   serials: number[];
@@ -25,36 +40,43 @@ interface Call {
   bytes: number;
 }
 
-class EventBridgeSink implements Sink {
+function clientFor(env: Env): EventBridgeClient {
+  return new EventBridgeClient({
+    region: requiredSetting(env, "AWS_REGION"),
+    endpoint: setting(env, "AWS_ENDPOINT_URL") && urlSetting(env, "AWS_ENDPOINT_URL"),
+    credentials: {
+      accessKeyId: requiredSetting(env, "AWS_ACCESS_KEY_ID"),
+      secretAccessKey: requiredSetting(env, "AWS_SECRET_ACCESS_KEY"),
+      sessionToken: setting(env, "AWS_SESSION_TOKEN"),
+    },
+    // The outbox retries, and remembers across restarts.
+    maxAttempts: 1,
+  });
+}
+
+class EventBridgeSink implements EventSink {
   readonly name = "eventbridge";
   readonly capacity = ENTRIES_A_CALL * CALLS_AT_ONCE;
   readonly wants = isBusEvent;
-  readonly #client: EventBridgeClient;
+  readonly #env: Env;
   readonly #bus: string;
+  #client: EventBridgeClient | undefined;
   #busSeenAt = 0;
 
   constructor(env: Env, bus: string) {
+    this.#env = env;
     this.#bus = bus;
-    this.#client = new EventBridgeClient({
-      region: async () => required(env, "AWS_REGION"),
-      endpoint: env.AWS_ENDPOINT_URL || undefined,
-      credentials: async () => ({
-        accessKeyId: required(env, "AWS_ACCESS_KEY_ID"),
-        secretAccessKey: required(env, "AWS_SECRET_ACCESS_KEY"),
-        sessionToken: env.AWS_SESSION_TOKEN || undefined,
-      }),
-      // The outbox retries, and remembers across restarts.
-      maxAttempts: 1,
-    });
   }
 
-  async send(updates: Numbered[]): Promise<Failure[]> {
-    await this.#requireBus();
+  async send(events: Numbered<OutgoingEvent>[]): Promise<Failure[]> {
+    this.#client ??= clientFor(this.#env);
+    const client = this.#client;
+    await this.#requireBus(client);
     const failures: Failure[] = [];
     const calls: Call[] = [];
-    for (const { serial, type, detail } of updates) {
+    for (const { serial, type, detail } of events) {
       const Detail = JSON.stringify(detail);
-      const bytes = new TextEncoder().encode(BUS_SOURCE + type + Detail).length;
+      const bytes = TIME_BYTES + new TextEncoder().encode(BUS_SOURCE + type + Detail).length;
       if (bytes > BYTES_A_CALL) {
         failures.push({ serial, reason: `the event has ${bytes} bytes, over EventBridge's limit`, permanent: true });
         continue;
@@ -64,47 +86,54 @@ class EventBridgeSink implements Sink {
         call = { serials: [], entries: [], bytes: 0 };
         calls.push(call);
       }
+      // Without `Time`, an event that waited would be stamped, and archived, with the time of its delivery.
+      const Time = new Date(detail.time);
       call.serials.push(serial);
-      call.entries.push({ EventBusName: this.#bus, Source: BUS_SOURCE, DetailType: type, Detail });
+      call.entries.push({ EventBusName: this.#bus, Source: BUS_SOURCE, DetailType: type, Time, Detail });
       call.bytes += bytes;
     }
-    return failures.concat(...(await Promise.all(calls.map((call) => this.#put(call)))));
+    return failures.concat(...(await Promise.all(calls.map((call) => this.#put(client, call)))));
   }
 
   /** EventBridge accepts and drops events for a bus that does not exist, so the bus is looked up first. */
-  async #requireBus(): Promise<void> {
+  async #requireBus(client: EventBridgeClient): Promise<void> {
     if (Date.now() - this.#busSeenAt < BUS_CHECK_MS) return;
-    try {
-      const abortSignal = AbortSignal.timeout(TIMEOUT_MS);
-      await this.#client.send(new DescribeEventBusCommand({ Name: this.#bus }), { abortSignal });
-    } catch (error) {
-      throw new Error(`event bus ${this.#bus} cannot be found: ${messageOf(error)}`, { cause: error });
-    }
+    const abortSignal = AbortSignal.timeout(SINK_TIMEOUT_MS);
+    await client.send(new DescribeEventBusCommand({ Name: this.#bus }), { abortSignal }).catch((error) => {
+      throw new Error(`events:DescribeEventBus failed for ${this.#bus}: ${this.#reasonOf(error)}`);
+    });
     this.#busSeenAt = Date.now();
   }
 
-  async #put({ serials, entries }: Call): Promise<Failure[]> {
+  async #put(client: EventBridgeClient, { serials, entries }: Call): Promise<Failure[]> {
     try {
-      const abortSignal = AbortSignal.timeout(TIMEOUT_MS);
-      const { Entries = [] } = await this.#client.send(new PutEventsCommand({ Entries: entries }), { abortSignal });
+      const abortSignal = AbortSignal.timeout(SINK_TIMEOUT_MS);
+      const { Entries = [] } = await client.send(new PutEventsCommand({ Entries: entries }), { abortSignal });
       return serials.flatMap((serial, index) => {
         const { ErrorCode, ErrorMessage } = Entries[index] ?? { ErrorCode: "NoResult" };
         if (!ErrorCode) return [];
         return { serial, reason: `${ErrorCode}: ${ErrorMessage ?? ""}`, permanent: PERMANENT_CODES.has(ErrorCode) };
       });
     } catch (error) {
-      this.#busSeenAt = 0;
-      return serials.map((serial) => ({ serial, reason: messageOf(error) }));
+      const { name } = Object(error);
+      if (name === "ResourceNotFoundException") this.#busSeenAt = 0;
+      const refusal = { reason: this.#reasonOf(error), permanent: name === "ValidationException" };
+      return serials.map((serial) => ({ serial, ...refusal }));
     }
+  }
+
+  /** AWS answers a bad signature with the request that it expected, credentials included. */
+  #reasonOf(error: unknown): string {
+    let reason = `${Object(error).name}: ${messageOf(error)}`;
+    for (const name of SECRETS) {
+      const secret = setting(this.#env, name);
+      if (secret) reason = reason.replaceAll(secret, `[${name}]`);
+    }
+    return reason.slice(0, LONGEST_REASON);
   }
 }
 
-function required(env: Env, name: "AWS_REGION" | "AWS_ACCESS_KEY_ID" | "AWS_SECRET_ACCESS_KEY"): string {
-  const value = env[name];
-  if (!value) throw new Error(`FENCEPOST_EVENT_BUS needs ${name}`);
-  return value;
-}
-
-export function eventBridgeSink(env: Env): Sink | undefined {
-  return env.FENCEPOST_EVENT_BUS ? new EventBridgeSink(env, env.FENCEPOST_EVENT_BUS) : undefined;
+export function eventBridgeSink(env: Env): EventSink | undefined {
+  const bus = setting(env, "FENCEPOST_EVENT_BUS");
+  return bus === undefined ? undefined : new EventBridgeSink(env, bus);
 }

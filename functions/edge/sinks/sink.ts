@@ -1,10 +1,18 @@
+import type { OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
 import type { Numbered } from "../cluster/outbox.ts";
 
-/** An update that a sink did not take. It is sent again, unless the failure is `permanent`. */
-export interface Failure {
-  serial: number;
+/** Why something was not taken. `reason` is shown and logged, so it holds no secret and no URL. */
+export interface Refusal {
   reason: string;
+  /** Trying again cannot help until somebody mends something. */
   permanent?: boolean;
+  /** How long the other side asked to be left alone. */
+  retryAfterMs?: number;
+}
+
+/** An update that a sink did not take. */
+export interface Failure extends Refusal {
+  serial: number;
 }
 
 /** Somewhere that a cluster's updates go. */
@@ -18,15 +26,19 @@ export interface Sink {
   wants(update: Numbered): boolean;
   /** Whether it has something to send even with no updates. */
   isOwed?(): boolean;
-  /** Throws if nothing could be sent, with a `RetryLater` if it knows how long to wait. */
+  /** Throws if nothing could be sent. */
   send(updates: Numbered[]): Promise<Failure[]>;
 }
 
-export class RetryLater extends Error {
-  readonly delayMs: number;
+/** A sink outside the service, which takes bus events. */
+export interface EventSink extends Omit<Sink, "send"> {
+  name: "eventbridge" | "webhook";
+  send(events: Numbered<OutgoingEvent>[]): Promise<Failure[]>;
+}
 
-  constructor(message: string, delayMs: number) {
-    super(message);
-    this.delayMs = delayMs;
-  }
+const LONGEST_BACKOFF_MS = 30_000;
+
+/** How long to wait after this many failures in a row. The jitter keeps a fleet from retrying in step. */
+export function backoff(failures: number, firstMs: number): number {
+  return Math.round(Math.min(LONGEST_BACKOFF_MS, firstMs * 2 ** (failures - 1)) * (0.75 + Math.random() / 4));
 }

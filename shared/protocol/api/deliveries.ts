@@ -1,3 +1,93 @@
-import type { Endpoints } from "./endpoint.ts";
+import * as z from "zod";
+import { timeSchema } from "../findings.ts";
+import { type Endpoints, nextCursor, pageQuery } from "./endpoint.ts";
 
-export const deliveryEndpoints = {} satisfies Endpoints;
+export const SINK_NAMES = ["eventbridge", "slack", "webhook"] as const;
+export type SinkName = (typeof SINK_NAMES)[number];
+
+const backlogSchema = z.object({
+  sink: z.string().describe("`eventbridge`, `slack`, `webhook`, or `fleet` for the fleet's own index"),
+  cluster: z.string().optional().describe("Absent for Slack, whose queue serves the whole fleet"),
+  waiting: z.int().describe("How much is still to be tried"),
+  oldestAt: timeSchema.optional().describe("Since when the oldest of that has waited"),
+  undelivered: z.int().describe("How much is set aside until it is replayed"),
+  dropped: z.int().describe("How much was set aside and then outlived its retention"),
+  error: z.string().optional().describe("Why the last attempt failed"),
+});
+export type Backlog = z.infer<typeof backlogSchema>;
+
+const undeliveredSchema = z.object({
+  id: z.string(),
+  sink: z.string(),
+  cluster: z.string().optional(),
+  time: timeSchema.describe("When it was set aside"),
+  reason: z.string(),
+  summary: z.string(),
+  body: z.unknown().describe("The event's `type` and `detail`, or the Slack message"),
+});
+export type Undelivered = z.infer<typeof undeliveredSchema>;
+
+/** Where an undelivered item is kept. Slack's are in no cluster, which is written as an empty id. */
+export interface Place {
+  sink: string;
+  serial: number;
+  cluster: string;
+}
+
+export function deliveryId({ sink, serial, cluster }: Place): string {
+  return cluster ? `${sink}:${serial}:${cluster}` : `${sink}:${serial}`;
+}
+
+export function placeOf(id: string): Place | undefined {
+  const [, sink, serial, cluster = ""] = /^([a-z]+):(\d{1,15})(?::(.+))?$/.exec(id) ?? [];
+  return sink === undefined ? undefined : { sink, serial: Number(serial), cluster };
+}
+
+const filter = { sink: z.enum(SINK_NAMES).optional(), cluster: z.string().optional() };
+const deliveryQuerySchema = z.strictObject({ ...filter, ...pageQuery });
+export type DeliveryQuery = z.infer<typeof deliveryQuerySchema>;
+
+const replaySchema = z.strictObject({ ...filter, id: z.string().optional().describe("Replay only this one") });
+export type Replay = z.infer<typeof replaySchema>;
+
+const sinkTrialSchema = z.object({
+  sink: z.enum(SINK_NAMES),
+  destination: z.string().optional().describe("For Slack: `default`, `channel:NAME` or `webhook:NAME`"),
+  ok: z.boolean(),
+  error: z.string().optional(),
+});
+export type SinkTrial = z.infer<typeof sinkTrialSchema>;
+
+export const deliveryEndpoints = {
+  "GET /v1/deliveries": {
+    summary: "List what a sink refused or did not take in time",
+    access: "read",
+    query: deliveryQuerySchema,
+    response: z.object({ deliveries: z.array(undeliveredSchema), cursor: nextCursor }),
+  },
+  "POST /v1/deliveries/replay": {
+    summary: "Queue what was set aside again, and retry what is waiting",
+    access: "admin",
+    body: replaySchema,
+    response: z.object({ replayed: z.int() }),
+  },
+  "GET /v1/sinks": {
+    summary: "Show how far behind each sink is",
+    access: "read",
+    response: z.object({
+      sinks: z.array(backlogSchema).describe("Each sink that is on or holds something, over the whole fleet"),
+      backlogs: z.array(backlogSchema).describe("Each queue that is behind or failing"),
+    }),
+  },
+  "POST /v1/sinks/test": {
+    summary: "Send a test to each sink that is on, and to each Slack destination of the policy",
+    access: "admin",
+    query: z.strictObject({ sink: filter.sink }),
+    response: z.object({ results: z.array(sinkTrialSchema) }),
+  },
+  "POST /v1/slack/interactions": {
+    summary: "Take the press of a button in Slack",
+    description: "For Slack alone to call. It needs Slack's signature in place of a token.",
+    access: "public",
+  },
+} satisfies Endpoints;

@@ -1,4 +1,6 @@
 import { expect, test, vi } from "vitest";
+import { LONGEST_WAIT_MS } from "../../../functions/edge/cluster/courier.ts";
+import { MAX_UNDELIVERED, UNDELIVERED_KEPT_MS, UndeliveredEvents } from "../../../functions/edge/cluster/undelivered.ts";
 import { Delivery } from "../../../functions/edge/cluster/delivery.ts";
 import { isBusEvent } from "../../../functions/edge/cluster/outbox.ts";
 import { rulesNamed } from "../../../shared/analyzers/catalogue.ts";
@@ -19,11 +21,35 @@ async function flapping(random) {
   return local;
 }
 
-async function drain(local, delivery) {
-  for (let round = 0; round < 5000 && Number.isFinite(delivery.nextAlarm); round++) {
+const HOUR = 3600_000;
+
+/** `told` is the last that the Fleet object heard. */
+function deliveryTo(local, ...sinks) {
+  const delivery = new Delivery(local.cluster.stores, sinks, async (backlogs) => {
+    delivery.told = backlogs;
+  });
+  return delivery;
+}
+
+async function drain(local, delivery, ms = HOUR) {
+  const end = local.now + ms;
+  while (delivery.nextAlarm <= end) {
     local.now = delivery.nextAlarm;
     await Promise.all(delivery.start());
   }
+  local.now = end;
+}
+
+/** `refusalOf` says why it does not take an update, if it does not. */
+function aSink(name, refusalOf = () => undefined) {
+  const sink = { name, capacity: 10, wants: isBusEvent, taken: [], refusalOf };
+  sink.send = async (updates) =>
+    updates.flatMap((update) => {
+      const refusal = sink.refusalOf(update);
+      if (!refusal) sink.taken.push(update);
+      return refusal ? { serial: update.serial, ...refusal } : [];
+    });
+  return sink;
 }
 
 const idsByFinding = (updates) =>
@@ -48,7 +74,7 @@ test.each([1, 2, 3])("an unreliable sink gets every event, in order for each fin
       return failed.map(({ serial }) => ({ serial, reason: "throttled" }));
     },
   };
-  await drain(local, new Delivery(local.cluster.stores, [sink]));
+  await drain(local, deliveryTo(local, sink));
   expect(idsByFinding(taken)).toEqual(idsByFinding(published));
   expect(local.updates).toEqual([]);
 });
@@ -59,18 +85,71 @@ test("a sink that hangs delays no other, and its events are kept", async () => {
   const taken = [];
   const hanging = { name: "dead", capacity: 10, wants: () => true, send: () => new Promise(() => {}) };
   const working = { ...hanging, name: "live", atomic: true, send: async (updates) => taken.push(...updates) && [] };
-  await Promise.race(new Delivery(local.cluster.stores, [hanging, working]).start());
+  await Promise.race(deliveryTo(local, hanging, working).start());
   expect(taken).toEqual(published);
   expect(local.updates).toEqual(published);
 });
 
-test("an event that can never be delivered is set aside", async () => {
+test("a refused event is set aside, and a replay gives it unchanged to that sink alone", async () => {
   const local = await flapping(seeded(5));
-  const send = async (updates) =>
-    updates
-      .filter(({ serial }) => serial === 3)
-      .map(({ serial }) => ({ serial, reason: "malformed", permanent: true }));
-  await drain(local, new Delivery(local.cluster.stores, [{ name: "bus", capacity: 10, wants: isBusEvent, send }]));
+  const published = local.updates;
+  const picky = aSink("picky", ({ serial }) => [3, 4].includes(serial) && { reason: "malformed", permanent: true });
+  const other = aSink("other");
+  const delivery = deliveryTo(local, picky, other);
+  await drain(local, delivery);
   expect(local.updates).toEqual([]);
-  expect(local.database.all("SELECT serial, reason FROM undelivered")).toEqual([{ serial: 3, reason: "malformed" }]);
+  expect(delivery.told).toEqual([{ sink: "picky", waiting: 0, undelivered: 2, dropped: 0 }]);
+  expect(delivery.undelivered("picky", 3, 10)).toMatchObject([{ id: "picky:4:local", reason: "malformed" }]);
+
+  expect(await delivery.replay("picky", 3)).toBe(1);
+  await drain(local, delivery);
+  expect(picky.taken.at(-1).detail).toEqual(published[2].detail);
+  expect(await delivery.replay("picky")).toBe(1);
+  await drain(local, delivery);
+  expect([picky.taken.length, other.taken.length]).toEqual([published.length, published.length]);
+  expect(delivery.told).toEqual([]);
+});
+
+test("a sink that asks for a pause gets it", async () => {
+  const local = await flapping(seeded(6));
+  const times = new Set();
+  const sink = aSink("slow", () => times.add(local.now) && { reason: "HTTP 429", retryAfterMs: 120_000 });
+  await drain(local, deliveryTo(local, sink), 130_000);
+  const [first, ...later] = times;
+  expect(later).toEqual([first + 120_000]);
+});
+
+test("an event that fails while later ones pass is set aside, and stops holding them up", async () => {
+  const local = await flapping(seeded(7));
+  const published = local.updates;
+  const sink = aSink("bus", ({ serial }) => serial === 2 && { reason: "HTTP 500" });
+  const delivery = deliveryTo(local, sink);
+  await drain(local, delivery);
+  expect(sink.taken).toHaveLength(published.length - 1);
+  expect(delivery.undelivered("bus", 0, 10)).toMatchObject([{ reason: "not taken in time: HTTP 500" }]);
+});
+
+test("a dead sink's events wait three days, are then set aside for thirty, and are counted when they go", async () => {
+  const local = await flapping(seeded(8));
+  const { length } = local.updates;
+  const oldestAt = new Date(local.now).toISOString();
+  const delivery = deliveryTo(local, aSink("dead", () => ({ reason: "HTTP 503", retryAfterMs: HOUR })));
+  await drain(local, delivery, LONGEST_WAIT_MS - HOUR);
+  const error = "HTTP 503";
+  expect(delivery.told).toEqual([{ sink: "dead", waiting: length, oldestAt, undelivered: 0, dropped: 0, error }]);
+  await drain(local, delivery, 3 * HOUR);
+  expect(local.updates).toEqual([]);
+  expect(delivery.told).toEqual([{ sink: "dead", waiting: 0, undelivered: length, dropped: 0 }]);
+  await drain(local, delivery, UNDELIVERED_KEPT_MS);
+  expect(delivery.told).toEqual([{ sink: "dead", waiting: 0, undelivered: 0, dropped: length }]);
+  expect(delivery.nextAlarm).toBe(Infinity);
+});
+
+test("past the most that is kept, the oldest go", async () => {
+  const local = new LocalCluster();
+  const undelivered = new UndeliveredEvents(local.cluster.stores);
+  const refused = (_, index) => [{ serial: index + 1, type: "Rollout Completed", detail: {} }, "refused"];
+  local.database.transaction(() => undelivered.add("bus", Array.from({ length: MAX_UNDELIVERED + 2 }, refused)));
+  expect(undelivered.counts.bus).toEqual({ undelivered: MAX_UNDELIVERED, dropped: 2 });
+  expect(undelivered.list("bus", 0, 1)[0].id).toBe("bus:3:local");
 });

@@ -1,0 +1,23 @@
+import { messageOf } from "../../../shared/errors.ts";
+import type { SinkTrial } from "../../../shared/protocol/api/deliveries.ts";
+import { BUS_SCHEMA_VERSION } from "../../../shared/protocol/bus-events.ts";
+import { SINK_TEST } from "../../../shared/protocol/cloud-events.ts";
+import type { Env } from "../env.ts";
+import { eventBridgeSink } from "./eventbridge.ts";
+import type { EventSink } from "./sink.ts";
+import { webhookSink } from "./webhook.ts";
+
+/** Those that the service's settings switch on. */
+export function eventSinks(env: Env): EventSink[] {
+  return [eventBridgeSink(env), webhookSink(env)].filter((sink) => sink !== undefined);
+}
+
+/** Sends one event the way that all others go. */
+export async function tryEventSink(sink: EventSink): Promise<SinkTrial> {
+  const eventId = `test.${crypto.randomUUID()}`;
+  const detail = { schemaVersion: BUS_SCHEMA_VERSION, eventId, time: new Date().toISOString() };
+  const error = await sink
+    .send([{ serial: 0, type: SINK_TEST, detail }])
+    .then(([failure]) => failure?.reason, messageOf);
+  return { sink: sink.name, ok: error === undefined, error };
+}

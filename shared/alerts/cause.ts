@@ -1,0 +1,46 @@
+import { describeFix } from "../engine/describe-fix.ts";
+import type { Severity } from "../engine/finding.ts";
+import { fingerprint } from "../engine/fingerprint.ts";
+import { describeRef } from "../kubernetes/object.ts";
+import { typeOf } from "../kubernetes/types.ts";
+import type { LiveFinding } from "../protocol/findings.ts";
+
+type Subject = Pick<LiveFinding, "rule" | "object">;
+
+/** More than any message shows of one field. */
+const KEPT_LENGTH = 1500;
+
+/** Its object is the cluster, so the name would make every cluster a cause of its own. */
+const isAboutCluster = ({ rule }: Subject): boolean => rule === "cluster-silent";
+
+/** One rule on objects of one name is one cause, whichever clusters they are in. */
+export function causeOf(subject: Subject): string {
+  const { rule, object } = subject;
+  const place = isAboutCluster(subject) ? [] : [typeOf(object), object.namespace ?? "", object.name];
+  return fingerprint(JSON.stringify([rule, ...place]));
+}
+
+/** What a message says of a finding. */
+export interface Brief {
+  rule: string;
+  severity: Severity;
+  /** Absent where the object is the cluster. */
+  object?: string;
+  message: string;
+  remedy: string;
+  fix?: string;
+  remediation?: string;
+}
+
+export function briefOf(finding: LiveFinding): Brief {
+  const { rule, severity, object, message, remedy, fix, remediation } = finding;
+  return {
+    rule,
+    severity,
+    object: isAboutCluster(finding) ? undefined : describeRef(object),
+    message: message.slice(0, KEPT_LENGTH),
+    remedy: remedy.slice(0, KEPT_LENGTH),
+    fix: fix && describeFix(fix).slice(0, KEPT_LENGTH),
+    remediation,
+  };
+}

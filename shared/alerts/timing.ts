@@ -1,0 +1,67 @@
+/** When a destination is told. Each wait here trades a little delay for fewer messages. */
+
+const MINUTE_MS = 60_000;
+const HOUR_MS = 60 * MINUTE_MS;
+
+const QUIET_MS = 2000;
+const BUSY_QUIET_MS = 6000;
+/** This many rounds within a minute make a destination busy. */
+const BUSY_ROUNDS = 5;
+const FIRST_WINDOW_MS = 8000;
+
+/** A round with more causes than this is one digest. */
+export const MAX_SEPARATE_CAUSES = 3;
+/** How long findings wait for their cluster's first sync to end. */
+export const FIRST_SYNC_WAIT_MS = 5 * MINUTE_MS;
+/** A finding that opens again within this time is flapping, and a cause that does so keeps its message. */
+export const RELAPSE_MS = HOUR_MS;
+export const SNOOZE_MS = 24 * HOUR_MS;
+
+/** How a destination has been told lately. */
+export interface Pace {
+  /** When its last few rounds closed. */
+  rounds: number[];
+  /** Rounds in a row that closed while news was still arriving. */
+  cutShort: number;
+}
+
+export const RESTED: Pace = { rounds: [], cutShort: 0 };
+
+/** When the news that a destination has not been told began to arrive, and when the latest did. */
+export interface Arrivals {
+  first: number;
+  last: number;
+}
+
+function quietAt({ rounds }: Pace, { first, last }: Arrivals): number {
+  const isBusy = rounds.filter((time) => time > first - MINUTE_MS).length >= BUSY_ROUNDS;
+  return last + (isBusy ? BUSY_QUIET_MS : QUIET_MS);
+}
+
+function cutShortBefore({ rounds, cutShort }: Pace, { first }: Arrivals): number {
+  return first - (rounds.at(-1) ?? 0) <= BUSY_QUIET_MS ? cutShort : 0;
+}
+
+/** A round closes once news pauses, or when its window ends. A burst that outlasts a window doubles the next. */
+export function closesAt(pace: Pace, arrivals: Arrivals): number {
+  const window = Math.min(MINUTE_MS, FIRST_WINDOW_MS * 2 ** cutShortBefore(pace, arrivals));
+  return Math.min(quietAt(pace, arrivals), arrivals.first + window);
+}
+
+export function paceAfter(pace: Pace, arrivals: Arrivals, now: number): Pace {
+  return {
+    rounds: [...pace.rounds, now].slice(-BUSY_ROUNDS),
+    cutShort: quietAt(pace, arrivals) > now ? cutShortBefore(pace, arrivals) + 1 : 0,
+  };
+}
+
+/** A resolution is told once it has lasted. Whole minutes let neighbours share a message. */
+export function resolutionDueAt(now: number, { threaded, flapping }: { threaded: boolean; flapping: boolean }): number {
+  if (threaded && !flapping) return now;
+  return Math.ceil((now + (flapping ? RELAPSE_MS : 10 * MINUTE_MS)) / MINUTE_MS) * MINUTE_MS;
+}
+
+/** Where there is no thread, later clusters need a new message. A cause that keeps spreading gets them ever more rarely. */
+export function nextFollowUpAt(firstToldAt: number, now: number): number {
+  return now + Math.min(15 * MINUTE_MS, Math.max(MINUTE_MS, 2 * (now - firstToldAt)));
+}
