@@ -3,10 +3,10 @@ import { readMessage } from "../../../shared/protocol/read-event.ts";
 import { batchSchema, CALL_NOW, leaseRequestSchema, PRESENT } from "../../../shared/protocol/wire.ts";
 import { Database } from "../database.ts";
 import type { Env } from "../env.ts";
+import { fleetOf } from "../fleet/client.ts";
 import { logError, Problem, problemOf } from "../problem.ts";
 import { answerCall } from "../rpc.ts";
-import { eventSinks } from "../sinks/event-sinks.ts";
-import { fleetOf } from "../fleet/client.ts";
+import { outboxSinks } from "../sinks/event-sinks.ts";
 import { fleetSink } from "../sinks/fleet.ts";
 import { readForwarderBody } from "./batch-body.ts";
 import { TOKEN_ID_HEADER } from "./client.ts";
@@ -23,7 +23,8 @@ interface Running {
 }
 
 function featuresOf({ cluster, delivery }: Running) {
-  return { deliveries: delivery,
+  return {
+    deliveries: delivery,
     status: cluster.status,
     checks: cluster.checks,
     inspection: cluster.inspection,
@@ -118,7 +119,7 @@ export class ClusterObject extends DurableObject<Env> {
   #open(): Running {
     if (!this.#running) {
       const cluster = new Cluster(new Database(this.ctx.storage), Date.now);
-      const sinks = [fleetSink(this.env, cluster), ...eventSinks(this.env)];
+      const sinks = [fleetSink(this.env, cluster), ...outboxSinks(this.env)];
       const delivery = new Delivery(cluster.stores, sinks, (backlogs) => {
         const { id, registration } = cluster.stores.registration.current();
         return fleetOf(this.env).backlogs.report(id, registration, backlogs);

@@ -2,14 +2,25 @@ import { messageOf } from "../../../shared/errors.ts";
 import type { SinkTrial } from "../../../shared/protocol/api/deliveries.ts";
 import { BUS_SCHEMA_VERSION } from "../../../shared/protocol/bus-events.ts";
 import { SINK_TEST } from "../../../shared/protocol/cloud-events.ts";
+import { isBusEvent } from "../cluster/outbox.ts";
 import type { Env } from "../env.ts";
 import { eventBridgeSink } from "./eventbridge.ts";
-import type { EventSink } from "./sink.ts";
+import type { EventSink, Sink } from "./sink.ts";
 import { webhookSink } from "./webhook.ts";
 
 /** Those that the service's settings switch on. */
 export function eventSinks(env: Env): EventSink[] {
   return [eventBridgeSink(env), webhookSink(env)].filter((sink) => sink !== undefined);
+}
+
+/** The same sinks, as a cluster's outbox feeds them. */
+export function outboxSinks(env: Env): Sink[] {
+  return eventSinks(env).map((sink) => ({
+    name: sink.name,
+    capacity: sink.capacity,
+    wants: isBusEvent,
+    send: (updates) => sink.send(updates.filter(isBusEvent)),
+  }));
 }
 
 /** Sends one event the way that all others go. */

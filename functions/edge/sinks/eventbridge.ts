@@ -7,7 +7,7 @@ import {
 import { messageOf } from "../../../shared/errors.ts";
 import { BUS_SOURCE } from "../../../shared/protocol/bus-events.ts";
 import type { OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
-import { isBusEvent, type Numbered } from "../cluster/outbox.ts";
+import type { Numbered } from "../cluster/outbox.ts";
 import type { Env } from "../env.ts";
 import { SINK_TIMEOUT_MS } from "./post.ts";
 import { requiredSetting, setting, urlSetting } from "./settings.ts";
@@ -57,7 +57,6 @@ function clientFor(env: Env): EventBridgeClient {
 class EventBridgeSink implements EventSink {
   readonly name = "eventbridge";
   readonly capacity = ENTRIES_A_CALL * CALLS_AT_ONCE;
-  readonly wants = isBusEvent;
   readonly #env: Env;
   readonly #bus: string;
   #client: EventBridgeClient | undefined;

@@ -31,7 +31,7 @@ export interface Sink {
 }
 
 /** A sink outside the service, which takes bus events. */
-export interface EventSink extends Omit<Sink, "send"> {
+export interface EventSink extends Pick<Sink, "capacity"> {
   name: "eventbridge" | "webhook";
   send(events: Numbered<OutgoingEvent>[]): Promise<Failure[]>;
 }

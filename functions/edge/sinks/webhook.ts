@@ -1,7 +1,7 @@
 import { decodeBase64, encodeBase64 } from "hono/utils/encode";
 import { cloudEventOf, type OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
 import { hmacSha256 } from "../auth/hmac.ts";
-import { isBusEvent, type Numbered } from "../cluster/outbox.ts";
+import type { Numbered } from "../cluster/outbox.ts";
 import type { Env } from "../env.ts";
 import { post } from "./post.ts";
 import { requiredSetting, setting, urlSetting } from "./settings.ts";
@@ -60,5 +60,5 @@ async function send(env: Env, events: Numbered<OutgoingEvent>[]): Promise<Failur
 
 export function webhookSink(env: Env): EventSink | undefined {
   if (!setting(env, "FENCEPOST_WEBHOOK_URL")) return undefined;
-  return { name: "webhook", capacity: 20, wants: isBusEvent, send: (events) => send(env, events) };
+  return { name: "webhook", capacity: 20, send: (events) => send(env, events) };
 }
