@@ -12,6 +12,16 @@ export const REMEDIATION_STATES = [
 ] as const;
 export type RemediationState = (typeof REMEDIATION_STATES)[number];
 
+/** The actor of whatever happens by itself. */
+export const SERVICE_ACTOR = "fencepost";
+
+const DAY_MS = 24 * 3600_000;
+const KEPT_MS: Partial<Record<RemediationState, number>> = {
+  applied: 90 * DAY_MS,
+  reverted: 30 * DAY_MS,
+  obsolete: 30 * DAY_MS,
+};
+
 export const remediationSchema = z.object({
   /** `<cluster>.<serial>`, so that an id alone leads to its cluster. */
   id: z.string(),
@@ -26,10 +36,17 @@ export const remediationSchema = z.object({
   inverse: patchSchema,
   /** The tool that manages the object. Its patch belongs in Git, and cannot be approved. */
   managedBy: z.string().optional(),
+  /** With `managedBy`: YAML to merge into the object's manifest, or the manifest to add. */
+  gitPatch: z.string().optional(),
   approvedBy: z.string().optional(),
+  /** How far a fix whose mode is `auto` has come in its wave. */
+  stage: z.enum(["waiting", "soaking", "verified", "failed"]).optional(),
+  soakUntil: timeSchema.optional(),
+  /** Who asked for the undo, or the field manager that put the old value back. */
+  revertedBy: z.string().optional(),
   /** Set from the request for an undo until its outcome. */
   undoRequestedBy: z.string().optional(),
-  /** Why it was refused, failed or became obsolete, or why an undo did not happen. */
+  /** Why it was refused, failed, was reverted or became obsolete, is not automatic, or was not undone. */
   reason: z.string().optional(),
   proposedAt: timeSchema,
   updatedAt: timeSchema,
@@ -38,4 +55,11 @@ export type Remediation = z.infer<typeof remediationSchema>;
 
 export function clusterOfRemediation(id: string): string {
   return id.slice(0, Math.max(0, id.lastIndexOf(".")));
+}
+
+/** When a finished remediation is forgotten. One that is still on offer or under way stays. */
+export function expiryOf({ state, stage, undoRequestedBy, updatedAt }: Remediation): number | undefined {
+  const kept = KEPT_MS[state];
+  if (kept === undefined || stage === "soaking" || undoRequestedBy !== undefined) return undefined;
+  return Date.parse(updatedAt) + kept;
 }

@@ -1,29 +1,66 @@
 import { describeFix } from "../../../shared/engine/describe-fix.ts";
+import { InputError } from "../../../shared/errors.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
+import type { RemediationStatus } from "../../../shared/protocol/api/remediations.ts";
 import type { Remediation, RemediationState } from "../../../shared/protocol/remediations.ts";
+import type { ApiClient } from "../service/api-client.ts";
 import { defineClientCommand, type Printout } from "../service/client-command.ts";
-import { age, fields, LIMIT_OPTION, printListing } from "../service/listing.ts";
+import { age, fields, LIMIT_OPTION, printListing, table } from "../service/listing.ts";
+import { safeText } from "../terminal.ts";
 
 function printRemediation(remediation: Remediation): Printout {
   const text = fields({
     Remediation: remediation.id,
     State: remediation.state,
+    "Automatic fix": remediation.stage,
+    "Soaks until": remediation.stage === "soaking" ? remediation.soakUntil : undefined,
     Reason: remediation.reason,
     Rule: remediation.rule,
     Object: describeRef(remediation.object),
     Fix: describeFix(remediation),
     Undo: describeFix({ patch: remediation.inverse }),
-    "Managed by": remediation.managedBy && `${remediation.managedBy}, so the fix belongs in Git`,
+    "Managed by":
+      remediation.managedBy &&
+      `${remediation.managedBy}, so the fix belongs in Git: fencepost remediations patch ${remediation.id}`,
     "Approved by": remediation.approvedBy,
     "Undo requested by": remediation.undoRequestedBy,
+    "Reverted by": remediation.revertedBy,
     Updated: remediation.updatedAt,
   });
   return { json: remediation, text };
 }
 
-function printPending(remediation: Remediation): Printout {
-  const note = `The cluster's forwarder carries it out. For the outcome: fencepost remediations get ${remediation.id}`;
+async function printPending(api: ApiClient, remediation: Remediation): Promise<Printout> {
+  const { paused } = await api.call("GET /v1/remediations/status");
+  const when = paused ? ` once the pause that ${paused.by} set has ended` : "";
+  const note = `The cluster's forwarder carries it out${when}. For the outcome: fencepost remediations get ${remediation.id}`;
   return { ...printRemediation(remediation), notes: [note] };
+}
+
+function printStatus(status: RemediationStatus, notes: string[] = []): Printout {
+  const { paused, hourly, rules } = status;
+  const halts = rules.flatMap(({ rule, halted }) => (halted ? [{ rule, ...halted }] : []));
+  const waves = rules.flatMap(({ rule, waves }) => waves.map((wave) => ({ rule, ...wave })));
+  const summary = fields({
+    Remediation: paused ? `paused by ${paused.by} at ${paused.at}` : "running",
+    Reason: paused?.reason,
+    "Last hour": `${hourly.used} of at most ${hourly.limit} automatic fixes`,
+    ...Object.fromEntries(
+      halts.map(({ rule, remediation, reason }) => [`Halted ${rule}`, `${remediation}: ${reason}`]),
+    ),
+  });
+  const progress = table(waves, {
+    RULE: ({ rule }) => rule,
+    WAVE: ({ name }) => name,
+    WAITING: ({ waiting }) => waiting,
+    SOAKING: ({ soaking }) => soaking,
+    "HELD BY": ({ heldBy }) => heldBy,
+  });
+  return {
+    json: status,
+    text: waves.length > 0 ? `${summary}\n\n${progress}` : summary,
+    notes: [...notes, ...halts.map(({ rule }) => `To end the halt: fencepost remediations resume --rule ${rule}`)],
+  };
 }
 
 export const command = defineClientCommand({
@@ -38,6 +75,8 @@ applied only where the forwarder runs with --allow remediate.`,
       help: "proposed, approved, applied, refused, failed, reverted or obsolete",
     },
     limit: LIMIT_OPTION,
+    reason: { type: "string", value: "TEXT", help: "Why, for the status and the audit log" },
+    rule: { type: "string", value: "RULE", help: "End this rule's halt, and leave any pause" },
   },
   verbs: {
     list: {
@@ -52,6 +91,7 @@ applied only where the forwarder runs with --allow remediate.`,
           {
             ID: ({ id }) => id,
             STATE: (remediation) => remediation.state,
+            AUTO: ({ stage }) => stage,
             RULE: ({ rule }) => rule,
             OBJECT: ({ object }) => describeRef(object),
             AGE: ({ proposedAt }) => age(proposedAt),
@@ -67,13 +107,50 @@ applied only where the forwarder runs with --allow remediate.`,
     approve: {
       summary: "Apply a proposed fix",
       argument: "ID",
-      run: async (api, _, id) => printPending(await api.call("POST /v1/remediations/{id}/approve", { params: { id } })),
+      run: async (api, _, id) =>
+        printPending(api, await api.call("POST /v1/remediations/{id}/approve", { params: { id } })),
     },
     undo: {
       summary: "Restore the values that an applied fix replaced",
       argument: "ID",
-      run: async (api, _, id) => printPending(await api.call("POST /v1/remediations/{id}/undo", { params: { id } })),
+      run: async (api, _, id) =>
+        printPending(api, await api.call("POST /v1/remediations/{id}/undo", { params: { id } })),
+    },
+    patch: {
+      summary: "Print the YAML for Git of a fix whose object Argo CD, Flux or Helm manages",
+      argument: "ID",
+      async run(api, _, id) {
+        const { gitPatch } = await api.call("GET /v1/remediations/{id}", { params: { id } });
+        if (!gitPatch)
+          throw new InputError(`no GitOps tool manages the object of ${safeText(id)}, so it can be approved`);
+        return { json: { gitPatch }, verbatim: gitPatch };
+      },
+    },
+    status: {
+      summary: "Show the kill switch, the hourly cap, and how far each wave has come",
+      run: async (api) => printStatus(await api.call("GET /v1/remediations/status")),
+    },
+    pause: {
+      summary: "Stop every fix and undo in the fleet, queued ones too",
+      options: ["reason"],
+      async run(api, { reason }) {
+        const status = await api.call("POST /v1/remediations/pause", { query: { reason } });
+        const notes = status.unreached.map((id) => `Cluster ${id} was not reached. Its permits end within 30 seconds.`);
+        return printStatus(status, notes);
+      },
+    },
+    resume: {
+      summary: "End the pause, or one rule's halt",
+      options: ["rule"],
+      async run(api, { rule }) {
+        if (rule === "") throw new InputError("--rule is empty");
+        return printStatus(await api.call("POST /v1/remediations/resume", { query: { rule } }));
+      },
     },
   },
-  examples: ["fencepost remediations --state proposed", "fencepost remediations approve prod-eu.12"],
+  examples: [
+    "fencepost remediations --state proposed",
+    "fencepost remediations approve prod-eu.12",
+    'fencepost remediations pause --reason "incident 4711"',
+  ],
 });

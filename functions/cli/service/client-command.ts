@@ -27,6 +27,8 @@ export interface Printout {
   json: unknown;
   /** For standard output. Text from the service must have been through `safeText`, as that of `table` has. */
   text?: string;
+  /** A file's text, in place of `text`. It is changed only where it goes to a terminal. */
+  verbatim?: string;
   /** For standard error, so that `text` can be piped. */
   notes?: string[];
   /** The exit status, if it is not 0. */
@@ -51,6 +53,10 @@ interface Definition<Declared extends Options> {
   examples?: string[];
 }
 
+function safeLines(text: string): string {
+  return text.split(/\r?\n/).map(safeText).join("\n");
+}
+
 /** A command such as `fencepost cluster add ID`, whose verbs each call the service. */
 export function defineClientCommand<const Declared extends Options>(definition: Definition<Declared>): Command {
   const { name, options, verbs, examples } = definition;
@@ -64,9 +70,13 @@ export function defineClientCommand<const Declared extends Options>(definition: 
     description: `${definition.description}\n\n${summaries}`,
     options: { ...options, ...CLIENT_OPTIONS } as typeof CLIENT_OPTIONS,
     examples,
-    async run(values, [word = "list", ...args]) {
+    async run(values, [given, ...args]) {
+      const word = given ?? "list";
       const verb = Object.hasOwn(verbs, word) ? verbs[word] : undefined;
-      if (!verb) throw new InputError(`${name} takes one of ${Object.keys(verbs).join(", ")}, not "${safeText(word)}"`);
+      if (!verb) {
+        const mistake = given === undefined ? "" : `, not "${safeText(given)}"`;
+        throw new InputError(`${name} takes one of ${Object.keys(verbs).join(", ")}${mistake}`);
+      }
       const usage = `usage: fencepost ${formOf(word, verb)}`;
       if (args.length !== (verb.argument ? 1 : 0)) throw new InputError(usage);
       const stray = Object.keys(options).find((option) => option in values && !verb.options?.includes(option));
@@ -76,11 +86,13 @@ export function defineClientCommand<const Declared extends Options>(definition: 
       const printout = await verb
         .run(clientFor(values), values as unknown as Values<Declared>, args[0] ?? "")
         .catch((error) => {
-          throw error instanceof ApiError ? new InputError(error.message.split("\n").map(safeText).join("\n")) : error;
+          throw error instanceof ApiError ? new InputError(safeLines(error.message)) : error;
         });
       if (format === "json") await printJson(printout.json);
       else {
         if (printout.text) process.stdout.write(`${printout.text}\n`);
+        if (printout.verbatim)
+          process.stdout.write(process.stdout.isTTY ? safeLines(printout.verbatim) : printout.verbatim);
         for (const note of printout.notes ?? []) process.stderr.write(`${safeText(note)}\n`);
       }
       return printout.status;

@@ -13,6 +13,12 @@ const LARGEST_PAGE = 1000;
 
 export const LIMIT_OPTION = { type: "string", value: "N", help: "List only the first N" } as const;
 
+export function limitIn(option: string | undefined): number | undefined {
+  if (option === undefined) return undefined;
+  if (!/^[1-9]\d*$/.test(option)) throw new InputError(`--limit is a number from 1, not "${option}"`);
+  return Number(option);
+}
+
 function aligned(rows: readonly Cell[][]): string {
   const cells = rows.map((row) => row.map((cell) => safeText(String(cell ?? "")) || "-"));
   const widths: number[] = [];
@@ -65,9 +71,7 @@ export async function printListing<Name extends RouteName, Field extends keyof A
   { limit, ...request }: Request<Name> & { limit?: string },
   columns: Record<string, (item: ItemOf<Name, Field>) => Cell>,
 ): Promise<Printout> {
-  if (limit !== undefined && !/^[1-9]\d*$/.test(limit))
-    throw new InputError(`--limit is a number from 1, not "${limit}"`);
-  const { items, cursor } = await collect(api, name, field, request, limit ? Number(limit) : Infinity);
+  const { items, cursor } = await collect(api, name, field, request, limitIn(limit));
   const json = { [field]: items, cursor };
   if (items.length === 0) return { json, notes: ["There are none."] };
   return { json, text: table(items, columns), notes: cursor ? [`There are more than these ${items.length}.`] : [] };

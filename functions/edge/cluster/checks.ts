@@ -1,5 +1,5 @@
 import { readManifests, wholly } from "../../../shared/manifests/read.ts";
-import { type CheckOptions, type CheckReport, check, rulesetOf } from "../../../shared/operations/check.ts";
+import { type CheckOptions, type CheckReport, check, ruleIdsIn } from "../../../shared/operations/check.ts";
 import { Problem } from "../problem.ts";
 import type { Evaluation } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
@@ -25,12 +25,13 @@ export class Checks {
     if (this.#evaluation.firstSync === "listing") {
       throw new Problem(409, "The cluster's forwarder has not finished its first sync, so its state is not known.");
     }
+    const { policy } = this.#stores;
     const setting = this.#evaluation.setting(this.#stores.now());
     return check(wholly(readManifests(text, file)), {
       ...options,
       now: setting.now,
       release: release ?? setting.release,
-      ruleset: only === undefined ? this.#evaluation.ruleset() : rulesetOf(only),
+      ruleset: only === undefined ? this.#evaluation.ruleset() : policy.ruleset(policy.current, ruleIdsIn(only)),
       live: this.#stores.snapshot(),
     });
   }

@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import type { PolicyFile } from "../../../shared/protocol/api/policy.ts";
 import { readMessage } from "../../../shared/protocol/read-event.ts";
 import { batchSchema, CALL_NOW, leaseRequestSchema, PRESENT } from "../../../shared/protocol/wire.ts";
 import { Database } from "../database.ts";
@@ -30,11 +31,13 @@ function featuresOf({ cluster, delivery }: Running) {
     inspection: cluster.inspection,
     meter: cluster.meter,
     remediations: cluster.remediations,
+    permits: cluster.permits,
+    policyPreview: cluster.policyPreview,
   };
 }
 
 interface RegistrationFeature {
-  set(registered: Registered): Promise<void>;
+  set(registered: Registered, policy: PolicyFile): Promise<void>;
   remove(): Promise<void>;
 }
 
@@ -47,10 +50,10 @@ export class ClusterObject extends DurableObject<Env> {
   #alarmAt: number | undefined;
 
   readonly #registration: RegistrationFeature = {
-    set: async (registered) => {
+    set: async (registered, policy) => {
       const last = this.#find()?.cluster.stores.registration.find();
       if (last && last.registration !== registered.registration) await this.#registration.remove();
-      this.#open().cluster.register(registered);
+      this.#open().cluster.register(registered, policy);
       if (last?.tokenId !== registered.tokenId) this.#closeSockets();
     },
     remove: () =>
@@ -185,8 +188,14 @@ export class ClusterObject extends DurableObject<Env> {
 
   #deliver(running: Running): void {
     for (const drained of running.delivery.start()) {
-      this.ctx.waitUntil(drained.catch((error) => logError("delivery stopped", error)).then(() => this.#arm()));
+      this.ctx.waitUntil(drained.catch((error) => logError("delivery stopped", error)).then(() => this.#delivered()));
     }
+  }
+
+  /** The Fleet object answers a report with permits. */
+  #delivered(): void {
+    if (this.#running?.cluster.permits.changed) this.#callForwarder();
+    this.#arm();
   }
 
   /** Starts whatever the last event left to do. A receipt has already given the forwarder its news. */

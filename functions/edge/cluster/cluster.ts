@@ -1,8 +1,9 @@
-import { CATALOGUE, DEFAULT_RULES } from "../../../shared/analyzers/catalogue.ts";
+import { CATALOGUE } from "../../../shared/analyzers/catalogue.ts";
 import { indexesFor } from "../../../shared/engine/affected.ts";
-import { Ruleset } from "../../../shared/engine/ruleset.ts";
+import type { Ruleset } from "../../../shared/engine/ruleset.ts";
 import { sameJson } from "../../../shared/kubernetes/pointer.ts";
 import type { Action } from "../../../shared/protocol/actions.ts";
+import type { PolicyFile } from "../../../shared/protocol/api/policy.ts";
 import type { Batch, LeaseRequest, Receipt } from "../../../shared/protocol/wire.ts";
 import type { Database } from "../database.ts";
 import { Checks } from "./checks.ts";
@@ -16,7 +17,15 @@ import { Lease } from "./lease.ts";
 import { Meter } from "./meter.ts";
 import { ObjectStore } from "./object-store.ts";
 import { Outbox } from "./outbox.ts";
+import { ClusterPolicy } from "./policy.ts";
+import { PolicyPreview } from "./policy-preview.ts";
 import { type Registered, Registration } from "./registration.ts";
+import { RemediationDispatch } from "./remediation-dispatch.ts";
+import { RemediationHolds } from "./remediation-holds.ts";
+import { RemediationOffers } from "./remediation-offers.ts";
+import { RemediationPermits } from "./remediation-permits.ts";
+import { RemediationStore } from "./remediation-store.ts";
+import { RemediationVerification } from "./remediation-verification.ts";
 import { Remediations } from "./remediations.ts";
 import { rolloutFeatures } from "./rollouts/index.ts";
 import { CLUSTER_MIGRATIONS } from "./schema.ts";
@@ -27,7 +36,6 @@ import { WorkQueue } from "./work-queue.ts";
 
 // Indexes do not depend on the policy, so switching a rule on needs no rebuild.
 const INDEXES = indexesFor([...CATALOGUE, ...FEATURE_DEPENDENTS]);
-const DEFAULT_RULESET = new Ruleset(DEFAULT_RULES);
 
 /** One cluster's state and logic, on any SQLite. `ClusterObject` gives it a network, an alarm and sinks. */
 export class Cluster {
@@ -38,25 +46,44 @@ export class Cluster {
   readonly inspection: Inspection;
   readonly meter: Meter;
   readonly remediations: Remediations;
+  readonly permits: RemediationPermits;
+  readonly policyPreview: PolicyPreview;
   readonly #features: readonly ClusterFeature[];
 
-  constructor(database: Database, now: () => number, ruleset = DEFAULT_RULESET) {
+  /** `ruleset` runs in place of the rules that the policy puts in force. */
+  constructor(database: Database, now: () => number, ruleset?: Ruleset) {
     database.migrate(CLUSTER_MIGRATIONS);
     const registration = new Registration(database);
+    const lease = new Lease(database);
+    const outbox = new Outbox(database, registration);
+    const policy = new ClusterPolicy(database, registration, lease);
     this.stores = {
       database,
       registration,
       now,
-      lease: new Lease(database),
+      lease,
       objects: new ObjectStore(database, INDEXES),
       standings: new StandingStore(database),
       queue: new WorkQueue(database),
-      outbox: new Outbox(database, registration),
+      outbox,
+      policy,
+      remediations: new RemediationStore(database, outbox),
+      holds: new RemediationHolds(database),
       snapshot: () => new SqlSnapshot(database, new Coverage(database).isComplete),
     };
     this.remediations = new Remediations(this.stores);
-    this.#features = [this.remediations, new LiveGenerators(this.stores), ...rolloutFeatures(this.stores)];
-    this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset);
+    this.permits = new RemediationPermits(this.stores);
+    const offers = new RemediationOffers(this.stores);
+    this.#features = [
+      offers,
+      this.remediations,
+      new RemediationDispatch(this.stores, this.permits),
+      new RemediationVerification(this.stores),
+      new LiveGenerators(this.stores),
+      ...rolloutFeatures(this.stores),
+    ];
+    this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset ?? policy.ruleset());
+    this.policyPreview = new PolicyPreview(this.stores, this.evaluation, offers);
     this.checks = new Checks(this.stores, this.evaluation);
     this.inspection = new Inspection(this.stores);
     this.meter = new Meter(this.stores);
@@ -70,13 +97,16 @@ export class Cluster {
     });
   }
 
-  register(registered: Registered): void {
-    const { database, registration, lease } = this.stores;
+  register(registered: Registered, policyFile?: PolicyFile): void {
+    const { database, registration, lease, policy } = this.stores;
     database.transaction(() => {
       const last = registration.find();
       registration.store(registered);
       if (last?.tokenId !== registered.tokenId) lease.release();
-      if (!sameJson({ ...last, tokenId: null }, { ...registered, tokenId: null })) this.evaluation.everythingAgain();
+      const newPolicy = policyFile !== undefined && policy.store(policyFile);
+      if (!newPolicy && sameJson({ ...last, tokenId: null }, { ...registered, tokenId: null })) return;
+      this.evaluation.termsChanged();
+      this.permits.reset();
     });
   }
 

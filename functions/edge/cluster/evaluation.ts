@@ -54,7 +54,13 @@ export class Evaluation {
     this.#stores.queue.sweepAll();
   }
 
-  /** For a change that can affect any object: the policy, the release, or what is complete. */
+  /** For a new policy, or new labels under one. An absence that only this brings to light is old, and gets no grace. */
+  termsChanged(): void {
+    if (this.firstSync !== "listing") this.#stores.database.set("new-terms", true);
+    this.everythingAgain();
+  }
+
+  /** For a change that can affect any object: the release, or what is complete. */
   everythingAgain(): void {
     if (this.firstSync !== "listing") this.#stores.queue.sweepAll();
   }
@@ -127,10 +133,12 @@ export class Evaluation {
         coverage,
         first,
         now,
+        sweep.prefix === "" && database.get("new-terms") === true,
       );
       const ended = rows.length < budget;
       queue.advance(sweep, ended ? undefined : rows.at(-1)?.key);
       if (ended && first) database.set("first-sync", "done");
+      if (ended && sweep.prefix === "" && !sweep.again) database.set("new-terms", undefined);
       budget -= Math.max(1, rows.length);
     }
   }
@@ -164,16 +172,19 @@ export class Evaluation {
     coverage: Coverage,
     firstSync: boolean,
     now: number,
+    newTerms = false,
   ): void {
     if (subjects.length === 0) return;
     const { standings, registration } = this.#stores;
     const cluster = registration.current().id;
-    const grace = firstSync ? "waived" : coverage.listing ? "held" : "usual";
+    const usual = firstSync ? "waived" : coverage.listing ? "held" : "usual";
     const rows = standings.rowsOf(subjects.map(([{ id }]) => id));
     let undecided = 0;
     for (const [subject, occasion] of subjects) {
       const row = rows.get(subject.id);
-      const transition = reassess(evaluator, subject, standingOf(row), { ...occasion, cluster, now, grace });
+      const last = standingOf(row);
+      const grace = newTerms && usual === "usual" && last.pending.length === 0 ? "waived" : usual;
+      const transition = reassess(evaluator, subject, last, { ...occasion, cluster, now, grace });
       const recheckAt = this.#visit(subject, { ...occasion, graph: evaluator.graph, now, firstSync, transition });
       this.#publish(transition, firstSync);
       // A time that has already passed would keep the alarm spinning.

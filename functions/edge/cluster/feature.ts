@@ -9,7 +9,10 @@ import type { Database } from "../database.ts";
 import type { Lease } from "./lease.ts";
 import type { ObjectStore } from "./object-store.ts";
 import type { Outbox } from "./outbox.ts";
+import type { ClusterPolicy } from "./policy.ts";
 import type { Registration } from "./registration.ts";
+import type { RemediationHolds } from "./remediation-holds.ts";
+import type { RemediationStore } from "./remediation-store.ts";
 import type { SqlSnapshot, StoredEntry } from "./sql-snapshot.ts";
 import type { StandingStore } from "./standing-store.ts";
 import type { WorkQueue } from "./work-queue.ts";
@@ -23,6 +26,9 @@ export interface ClusterStores {
   standings: StandingStore;
   queue: WorkQueue;
   outbox: Outbox;
+  policy: ClusterPolicy;
+  remediations: RemediationStore;
+  holds: RemediationHolds;
   /** A fresh view of the objects. */
   snapshot(): SqlSnapshot;
   now(): number;

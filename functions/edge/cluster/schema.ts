@@ -1,5 +1,7 @@
 import type { Migration } from "../database.ts";
 import { PLANS_MIGRATION } from "./generators/plan-store.ts";
+import { HOLD_TABLES } from "./remediation-holds.ts";
+import { REMEDIATION_TABLES } from "./remediation-store.ts";
 import { ROLLOUT_TABLES } from "./rollouts/index.ts";
 
 const CORE_TABLES = `
@@ -13,10 +15,6 @@ const CORE_TABLES = `
   CREATE INDEX standings_due ON standings (due) WHERE due IS NOT NULL;
   CREATE INDEX standings_undecided ON standings (object) WHERE undecided > 0;
 
-  CREATE TABLE remediations (serial INTEGER PRIMARY KEY, key TEXT NOT NULL, queued INTEGER NOT NULL, body TEXT NOT NULL);
-  CREATE INDEX remediations_key ON remediations (key);
-  CREATE INDEX remediations_queued ON remediations (serial) WHERE queued;
-
   CREATE TABLE outbox (last INTEGER PRIMARY KEY, time INTEGER NOT NULL, updates TEXT NOT NULL);
   CREATE TABLE undelivered (
     sink TEXT NOT NULL, serial INTEGER NOT NULL, time INTEGER NOT NULL, reason TEXT NOT NULL, body TEXT NOT NULL,
@@ -25,4 +23,6 @@ const CORE_TABLES = `
 `;
 
 /** Step 1 creates every table. Once released, it and the tables that it names never change: append a step. */
-export const CLUSTER_MIGRATIONS: readonly Migration[] = [[CORE_TABLES, PLANS_MIGRATION, ROLLOUT_TABLES].join("")];
+export const CLUSTER_MIGRATIONS: readonly Migration[] = [
+  [CORE_TABLES, REMEDIATION_TABLES, HOLD_TABLES, PLANS_MIGRATION, ROLLOUT_TABLES].join(""),
+];

@@ -19,7 +19,7 @@ export class Status {
   }
 
   read(): ClusterStatus {
-    const { database, lease, objects, standings, queue } = this.#stores;
+    const { database, lease, objects, standings, queue, policy } = this.#stores;
     const { session } = lease;
     const coverage = new Coverage(database);
     const behind = coverage.listing || this.#evaluation.firstSync !== "done" || !queue.isEmpty;
@@ -30,17 +30,17 @@ export class Status {
       allow: session?.forwarder.allow ?? [],
       objects: objects.count,
       incomplete: coverage.unavailable,
-      notEvaluated: standings.notEvaluatedCount,
+      notEvaluated: standings.notEvaluatedCount + policy.unseen().length,
     };
   }
 
-  /** A page covers `limit` objects, each with all its rules that were not evaluated. */
+  /** A page covers `limit` objects, each with all its rules that were not evaluated. Unseen kinds lead the first. */
   notEvaluated({ limit, cursor = "0" }: { limit: number; cursor?: string }): {
     notEvaluated: NotEvaluated[];
     cursor?: string;
   } {
     if (!/^\d{1,15}$/.test(cursor)) throw new Problem(400, "cursor: it is not one that this listing gave.");
-    const { database, standings } = this.#stores;
+    const { database, standings, policy } = this.#stores;
     const snapshot = this.#stores.snapshot();
     const rows = standings.undecidedAfter(Number(cursor), limit + 1);
     const page = rows.slice(0, limit);
@@ -49,6 +49,7 @@ export class Status {
       const object = refOf(snapshot.adopt(stored as ObjectRow));
       return standingOf(row).notEvaluated.map(({ rule, reason }) => ({ rule, object, reason }));
     });
+    if (cursor === "0") notEvaluated.unshift(...policy.unseen());
     return { notEvaluated, cursor: rows.length > limit ? String(page.at(-1)?.object) : undefined };
   }
 }

@@ -1,4 +1,5 @@
 import { clusterOf } from "../cluster/client.ts";
+import { within } from "../deadline.ts";
 import { logError, Problem } from "../problem.ts";
 import { FleetFeature } from "./feature.ts";
 
@@ -10,11 +11,15 @@ interface Unsent {
 }
 
 const RETRY_MS = 5000;
-const RETRIES_AT_ONCE = 50;
+/** Each call carries the policy, which may be a megabyte. */
+const SENT_AT_ONCE = 20;
+/** An edit of the policy waits for this many rounds of calls, or this long. The alarm makes the rest. */
+const AWAITED_ROUNDS = 10;
+const AWAITED_MS = 5000;
 
 /**
- * Keeps each Cluster object's copy of its settings and token id equal to the registry's. The two objects cannot commit
- * together, so the registry notes what it owes in the transaction of the change, and the alarm pays what is left.
+ * Keeps each Cluster object's copy of its settings, its token id and the policy equal to ours. The two objects cannot
+ * commit together, so this one notes what it owes in the transaction of the change, and the alarm pays what is left.
  */
 export class RegistrationSync extends FleetFeature {
   /** Calls to one object can overtake each other, so they go one at a time. */
@@ -38,6 +43,25 @@ export class RegistrationSync extends FleetFeature {
     }
   }
 
+  /** Gives clusters a little time to get what they are owed, and then how many have not. */
+  async catchUp(): Promise<number> {
+    const send = async (): Promise<void> => {
+      for (let round = 0; round < AWAITED_ROUNDS; round++) await this.onAlarm(Date.now());
+      await Promise.all(this.#sending.values());
+    };
+    this.fleet.rearm();
+    await within(AWAITED_MS, send());
+    return this.database.first<{ count: number }>("SELECT count(*) AS count FROM unsent_registrations")?.count ?? 0;
+  }
+
+  override onPolicyChanged(): void {
+    this.database.run(
+      `INSERT INTO unsent_registrations SELECT id, 0, 1, ?1 FROM clusters WHERE true
+       ON CONFLICT DO UPDATE SET revision = revision + 1, retry_at = ?1`,
+      Date.now(),
+    );
+  }
+
   override dueAt(): number | undefined {
     return (
       this.database.first<{ at: number | null }>("SELECT min(retry_at) AS at FROM unsent_registrations")?.at ??
@@ -51,7 +75,7 @@ export class RegistrationSync extends FleetFeature {
        (SELECT cluster FROM unsent_registrations WHERE retry_at <= ? ORDER BY retry_at LIMIT ?) RETURNING cluster`,
       now + RETRY_MS,
       now,
-      RETRIES_AT_ONCE,
+      SENT_AT_ONCE,
     );
     await Promise.all(due.map(({ cluster }) => this.#sendInTurn(cluster)));
   }
@@ -67,7 +91,7 @@ export class RegistrationSync extends FleetFeature {
   async #send(id: string): Promise<boolean> {
     const unsent = this.database.first<Unsent>("SELECT * FROM unsent_registrations WHERE cluster = ?", id);
     if (!unsent) return true;
-    const { registry, tokens } = this.fleet.features;
+    const { registry, tokens, policy } = this.fleet.features;
     const cluster = registry.find(id);
     const tokenId = tokens.idOfCluster(id);
     const copy = clusterOf(this.fleet.env, id).registration;
@@ -75,7 +99,7 @@ export class RegistrationSync extends FleetFeature {
       if (unsent.wipe) await copy.remove();
       if (cluster) {
         const { labels, clusterDomains, registration } = cluster;
-        await copy.set({ id, labels, clusterDomains, registration, tokenId });
+        await copy.set({ id, labels, clusterDomains, registration, tokenId }, policy.file());
       }
     } catch (error) {
       logError("a registration did not reach its cluster", error, { cluster: id });

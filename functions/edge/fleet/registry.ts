@@ -51,6 +51,12 @@ export class Registry extends FleetFeature {
     return this.database.all<Row>("SELECT * FROM clusters ORDER BY id").map(fromRow);
   }
 
+  /** In order, from `first` on. */
+  idsFrom(first: string, limit: number): string[] {
+    const query = "SELECT id FROM clusters WHERE id >= ? ORDER BY id LIMIT ?";
+    return this.database.all<{ id: string }>(query, first, limit).map(({ id }) => id);
+  }
+
   describe(id: string): Cluster {
     return this.#withCounts(this.get(id));
   }

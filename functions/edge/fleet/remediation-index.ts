@@ -1,12 +1,11 @@
 import type { RemediationQuery } from "../../../shared/protocol/api/remediations.ts";
 import type { ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts";
-import type { Remediation } from "../../../shared/protocol/remediations.ts";
+import { expiryOf, type Remediation } from "../../../shared/protocol/remediations.ts";
+import { auditEntriesFor } from "../../../shared/remediation/audit.ts";
 import { FleetFeature } from "./feature.ts";
 import { readPage } from "./paging.ts";
 import type { RegisteredCluster } from "./registry.ts";
 
-/** How long a remediation stays listed once it is obsolete. */
-const OBSOLETE_KEPT_MS = 30 * 24 * 3600_000;
 const EXPIRED_AT_ONCE = 1000;
 
 /** The remediations of every cluster, as last reported. Their Cluster objects hold the originals. */
@@ -21,14 +20,15 @@ export class RemediationIndex extends FleetFeature {
   override onReport(cluster: RegisteredCluster, updates: readonly ClusterUpdate[]): void {
     for (const { detail } of updates) {
       if (!("remediation" in detail)) continue;
-      const { id, state, updatedAt } = detail.remediation;
+      const { id, state } = detail.remediation;
+      this.#audit(detail.remediation);
       this.database.run(
         `INSERT INTO remediations (id, cluster, state, expires_at, body) VALUES (?, ?, ?, ?, ?)
          ON CONFLICT (id) DO UPDATE SET state = excluded.state, expires_at = excluded.expires_at, body = excluded.body`,
         id,
         cluster.id,
         state,
-        state === "obsolete" ? Date.parse(updatedAt) + OBSOLETE_KEPT_MS : null,
+        expiryOf(detail.remediation) ?? null,
         JSON.stringify(detail.remediation),
       );
     }
@@ -49,5 +49,11 @@ export class RemediationIndex extends FleetFeature {
       now,
       EXPIRED_AT_ONCE,
     );
+  }
+
+  #audit(remediation: Remediation): void {
+    const earlier = this.database.first<{ body: string }>("SELECT body FROM remediations WHERE id = ?", remediation.id);
+    if (!earlier) return;
+    for (const entry of auditEntriesFor(JSON.parse(earlier.body), remediation)) this.fleet.features.audit.record(entry);
   }
 }

@@ -2,7 +2,7 @@ import { InputError } from "../../../shared/errors.ts";
 import type { KubeObject } from "../../../shared/kubernetes/object.ts";
 import { type Manifest, readManifests, readObjects, wholly } from "../../../shared/manifests/read.ts";
 import { listOf } from "../../../shared/manifests/write.ts";
-import { type CheckOptions, type CheckReport, check, releaseIn, rulesetOf } from "../../../shared/operations/check.ts";
+import { type CheckOptions, type CheckReport, check, releaseIn } from "../../../shared/operations/check.ts";
 import { convert, targetVersion } from "../../../shared/operations/convert.ts";
 import { fix } from "../../../shared/operations/fix.ts";
 import { generate, timeOption } from "../../../shared/operations/generate.ts";
@@ -10,8 +10,10 @@ import { plan } from "../../../shared/operations/plan.ts";
 import { simulate } from "../../../shared/operations/simulate.ts";
 import type { RuleFlags } from "../../../shared/protocol/api/operations.ts";
 import type { AnswerOf } from "../../../shared/protocol/api.ts";
-import { authorize } from "../auth/authenticate.ts";
+import { entryOf, refOf } from "../../../shared/snapshot/entry.ts";
+import { authorize, type Invocation } from "../auth/authenticate.ts";
 import { clusterOf } from "../cluster/client.ts";
+import { fleetRuleset, isFleetPolicyKnown, keepFleetPolicyFresh } from "../fleet-policy.ts";
 import { type Call, route } from "../http/route.ts";
 
 /** The file that locations name, unless the query gives one. */
@@ -33,14 +35,33 @@ function asText(given: unknown): string {
   return typeof given === "string" ? given : JSON.stringify(Array.isArray(given) ? listOf(given) : given);
 }
 
-function checkOptionsOf({ only, partial, namespace, "kubernetes-version": version }: RuleFlags): CheckOptions {
-  const release = version === undefined ? undefined : releaseIn(version);
-  return { now: Date.now(), ruleset: rulesetOf(only?.toString()), partial, namespace, release };
+function settingOf({ partial, namespace, "kubernetes-version": version }: RuleFlags): CheckOptions {
+  return { now: Date.now(), partial, namespace, release: version === undefined ? undefined : releaseIn(version) };
+}
+
+function checkOptionsOf(query: RuleFlags): CheckOptions {
+  return { ...settingOf(query), ruleset: fleetRuleset(query.only?.toString()) };
+}
+
+/** Costs no turn of the event loop while this isolate's copy of the policy is fresh. */
+function underFleetPolicy<Answer>(invocation: Invocation, answer: () => Answer): Answer | Promise<Answer> {
+  return keepFleetPolicyFresh(invocation)?.then(answer) ?? answer();
+}
+
+function checkAlone({ body, query }: Call<"POST /v1/check">): CheckReport {
+  const manifests = manifestsIn(body, query.file);
+  const report = check(manifests, checkOptionsOf(query));
+  if (isFleetPolicyKnown()) return report;
+  const reason = "the fleet's policy could not be read in time, so the default rules ran in its place";
+  for (const { object } of manifests) {
+    report.notEvaluated.push({ rule: "*", object: refOf(entryOf(object, query.namespace)), reason });
+  }
+  return report;
 }
 
 function checkOverLive({ env, caller, body, query }: Call<"POST /v1/check">, cluster: string): Promise<CheckReport> {
   authorize(caller, "read");
-  const { partial, namespace, release } = checkOptionsOf(query);
+  const { partial, namespace, release } = settingOf(query);
   const options = { file: query.file ?? BODY, only: query.only?.toString(), partial, namespace, release };
   return clusterOf(env, cluster).checks.overLive(body, options);
 }
@@ -51,11 +72,13 @@ function asCommandPrints({ findings, notEvaluated, summary }: CheckReport): Answ
 
 export const operationRoutes = [
   route("POST /v1/check", (call) => {
-    const { body, query } = call;
+    const { context, query } = call;
     if (query.cluster !== undefined) return checkOverLive(call, query.cluster).then(asCommandPrints);
-    return asCommandPrints(check(manifestsIn(body, query.file), checkOptionsOf(query)));
+    return underFleetPolicy(context, () => asCommandPrints(checkAlone(call)));
   }),
-  route("POST /v1/fix", ({ body, query }) => fix(manifestsIn(body, query.file), checkOptionsOf(query)).report),
+  route("POST /v1/fix", ({ context, body, query }) =>
+    underFleetPolicy(context, () => fix(manifestsIn(body, query.file), checkOptionsOf(query)).report),
+  ),
   route("POST /v1/simulate", ({ body, query }) =>
     simulate(objectsIn(body), {
       namespace: query.namespace,

@@ -14,6 +14,13 @@ async function registeredClusterOf(env: Env, remediation: string): Promise<strin
 
 export const remediationRoutes = [
   route("GET /v1/remediations", ({ env, query }) => fleetOf(env).remediations.list(query)),
+  route("GET /v1/remediations/status", ({ env }) => fleetOf(env).killSwitch.status()),
+  route("POST /v1/remediations/pause", ({ env, caller, query }) =>
+    fleetOf(env).killSwitch.pause(caller.name, query.reason),
+  ),
+  route("POST /v1/remediations/resume", ({ env, caller, query }) =>
+    fleetOf(env).killSwitch.resume(caller.name, query.rule),
+  ),
   route("GET /v1/remediations/{id}", async ({ env, params: { id } }) =>
     clusterOf(env, await registeredClusterOf(env, id)).remediations.get(id),
   ),

@@ -14,23 +14,32 @@ function isNews(status: ClusterStatus, told: ClusterStatus | undefined): boolean
   return sinceTold >= HEARTBEAT_MS / 2 || !sameJson({ ...status, ...counts }, { ...told, ...counts });
 }
 
-/** Keeps the Fleet object's index, and its view of the cluster's status, up to date. */
+/** Keeps the Fleet object's index, and its view of the cluster's status, up to date, and fetches permits. */
 export function fleetSink(env: Env, cluster: Cluster): Sink {
   let told: ClusterStatus | undefined;
+  let toldSettledUnder: number | undefined;
+  const settledUnder = ({ phase }: ClusterStatus): number | undefined =>
+    phase === "ready" ? cluster.stores.policy.version : undefined;
   return {
     name: "fleet",
     capacity: 500,
     atomic: true,
     wants: () => true,
-    isOwed: () => isNews(cluster.status.read(), told),
+    isOwed() {
+      const status = cluster.status.read();
+      return isNews(status, told) || settledUnder(status) !== toldSettledUnder || cluster.permits.areWanted;
+    },
     async send(updates) {
       const { id, registration } = cluster.stores.registration.current();
       const status = cluster.status.read();
       // Whoever sees `ready` may rely on the index having every finding.
       const more = (updates.at(-1)?.serial ?? Number.POSITIVE_INFINITY) < cluster.stores.outbox.last;
       if (more && status.phase === "ready" && told?.phase !== "ready") status.phase = "syncing";
-      await fleetOf(env).reports.absorb({ cluster: id, registration, status, vitals: cluster.meter.read(), updates });
+      const report = { cluster: id, registration, status, vitals: cluster.meter.read(), updates };
+      const settled = more ? undefined : settledUnder(status);
+      await cluster.permits.obtain((asks) => fleetOf(env).permits.exchange(report, { settledUnder: settled, asks }));
       told = status;
+      toldSettledUnder = settled;
       return [];
     },
   };

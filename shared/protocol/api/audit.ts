@@ -8,6 +8,7 @@ const auditEntrySchema = z.object({
   action: z.string().describe("Such as `remediation-approved` or `policy-applied`"),
   subject: z.string().describe("The id of the remediation, cluster or token, or the version of the policy"),
   cluster: z.string().optional(),
+  approvedBy: z.string().optional(),
   rule: z.string().optional(),
   object: objectRefSchema.optional(),
   patch: patchSchema.optional(),

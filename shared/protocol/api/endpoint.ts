@@ -36,6 +36,11 @@ export const pageQuery = {
   cursor: z.string().optional().describe("The `cursor` of the page before"),
 };
 
+export const fileName = z
+  .string()
+  .regex(/^\P{C}{1,500}$/u)
+  .optional();
+
 export const nextCursor = z.string().optional().describe("Absent on the last page");
 
 /** A query parameter that takes several values, repeated or separated by commas. */

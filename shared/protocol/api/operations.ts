@@ -2,7 +2,7 @@ import * as z from "zod";
 import { SEVERITIES } from "../../engine/finding.ts";
 import { findingSchema, kubeObjectSchema, notEvaluatedSchema, objectRefSchema, severitySchema } from "../findings.ts";
 import { clusterIdSchema } from "./clusters.ts";
-import { type Endpoints, listOf, MAX_MANIFEST_BYTES } from "./endpoint.ts";
+import { type Endpoints, fileName, listOf, MAX_MANIFEST_BYTES } from "./endpoint.ts";
 import { simulateReportSchema } from "./simulations.ts";
 
 const onManifests = { access: "check", body: "text", maxBodyBytes: MAX_MANIFEST_BYTES } as const;
@@ -14,11 +14,7 @@ const namespace = z
   .describe("The namespace of objects that name none");
 
 const ruleFlags = {
-  file: z
-    .string()
-    .regex(/^\P{C}{1,500}$/u)
-    .optional()
-    .describe("The name that locations and diffs give the body"),
+  file: fileName.describe("The name that locations and diffs give the body"),
   only: z
     .union([z.string(), z.array(z.string())])
     .optional()

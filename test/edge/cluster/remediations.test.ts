@@ -11,6 +11,12 @@ const rolling = (maxUnavailable, metadata = {}) =>
     { uid: "u1", ...metadata },
   );
 
+/** With every permit granted. */
+async function actionsOf({ cluster }) {
+  await cluster.permits.obtain(async (asks) => asks.map(({ id }) => id));
+  return cluster.actions();
+}
+
 async function proposed(object = rolling("100%")) {
   const local = await new LocalCluster(new Ruleset(rulesNamed(["rollout-zero-availability"]))).sync([object]);
   const [{ remediation: id }] = local.findings;
@@ -21,24 +27,26 @@ async function proposed(object = rolling("100%")) {
 async function dispatched() {
   const setup = await proposed();
   setup.remediations.approve(setup.id, "admin");
-  const [action] = await setup.local.cluster.actions();
+  const [action] = await actionsOf(setup.local);
   return { ...setup, action };
 }
 
 async function applied() {
   const setup = await dispatched();
   setup.local.send([put(rolling(1))], [{ id: setup.action.id, result: "applied" }]);
+  await setup.local.pass(0);
   return setup;
 }
 
-test("a fix waits for approval, and is then repeated until its outcome comes", async () => {
+test("a fix waits for approval and a permit, and is then repeated until its outcome comes", async () => {
   const { local, id, remediations, current } = await proposed();
   expect(current()).toMatchObject({ state: "proposed", inverse: [{ op: "replace", path: PATH, value: "100%" }] });
-  expect(await local.cluster.actions()).toEqual([]);
+  expect(await actionsOf(local)).toEqual([]);
   remediations.approve(id, "admin");
-  const actions = await local.cluster.actions();
+  expect(await local.cluster.actions()).toEqual([]);
+  const actions = await actionsOf(local);
   expect(actions).toMatchObject([{ type: "patch", target: { uid: "u1", hash: put(rolling("100%")).hash } }]);
-  expect(await local.cluster.actions()).toEqual(actions);
+  expect(await actionsOf(local)).toEqual(actions);
 });
 
 test("it is applied once, even if the patched object comes before a repeated outcome", async () => {
@@ -48,13 +56,13 @@ test("it is applied once, even if the patched object comes before a repeated out
   local.send([], [{ id: action.id, result: "applied" }]);
   expect(current()).toMatchObject({ state: "applied", approvedBy: "admin" });
   expect(local.updates.filter(({ type }) => type === "Remediation Applied")).toHaveLength(1);
-  expect(await local.cluster.actions()).toEqual([]);
+  expect(await actionsOf(local)).toEqual([]);
 });
 
 test("a stale patch is worked out again from the fresh object", async () => {
   const { local, action, current } = await dispatched();
   local.send([put(rolling(5))], [{ id: action.id, result: "stale" }]);
-  const [again] = await local.cluster.actions();
+  const [again] = await actionsOf(local);
   expect(again.id).not.toBe(action.id);
   expect(again.target.hash).toBe(put(rolling(5)).hash);
   expect(current().inverse).toEqual([{ op: "replace", path: PATH, value: 5 }]);
@@ -67,7 +75,7 @@ test.each([
 ])("a stale patch is dropped if %s", async (_, event) => {
   const { local, action, current } = await dispatched();
   local.send([event()], [{ id: action.id, result: "stale" }]);
-  expect(await local.cluster.actions()).toEqual([]);
+  expect(await actionsOf(local)).toEqual([]);
   expect(current().state).toBe("obsolete");
 });
 
@@ -78,14 +86,14 @@ test("a refusal carries its reason, and may be approved again", async () => {
     type: "Remediation Failed",
     detail: { remediation: { state: "refused", reason: "read-only" } },
   });
-  expect(await local.cluster.actions()).toEqual([]);
+  expect(await actionsOf(local)).toEqual([]);
   expect(remediations.approve(id, "admin").state).toBe("approved");
 });
 
 test("undo restores the old value, and the fix is then only proposed", async () => {
   const { local, id, remediations, current } = await applied();
   remediations.undo(id, "admin");
-  const [action] = await local.cluster.actions();
+  const [action] = await actionsOf(local);
   expect(action.patch).toEqual([{ op: "replace", path: PATH, value: "100%" }]);
   local.send([put(rolling("100%"))], [{ id: action.id, result: "applied" }]);
   await local.pass(1000);

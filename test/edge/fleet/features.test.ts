@@ -13,7 +13,7 @@ function aFinding(cluster, rule, namespace, name, severity = "high", message = "
 const opened = (finding) => ({ type: "Finding Opened", detail: { finding } });
 const changed = (id, state) => ({
   type: "Remediation Changed",
-  detail: { remediation: { id, state, updatedAt: TIME } },
+  detail: { remediation: { id, cluster: id.split(".")[0], rule: "r1", state, updatedAt: TIME } },
 });
 
 async function fleetOfThree() {
@@ -151,7 +151,7 @@ test("remediations are listed newest first, and obsolete ones leave after thirty
   expect(new Date(remediations.dueAt()).toISOString()).toBe("2026-01-31T00:00:00.000Z");
   remediations.onAlarm(remediations.dueAt());
   expect(ids()).toEqual(["a.2"]);
-  expect(remediations.dueAt()).toBeUndefined();
+  expect(remediations.dueAt()).toBe(Date.parse(TIME) + 90 * 24 * 3600_000);
 });
 
 test("a change that cannot reach its Cluster object is refused as unfinished, and the alarm finishes it", async () => {

@@ -7,8 +7,8 @@ import type { Action, Outcome, PlanAction } from "../../../../shared/protocol/ac
 import { MAX_STEPS, type PlanCensus } from "../../../../shared/protocol/plans.ts";
 import type { Subject } from "../../../../shared/snapshot/entry.ts";
 import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
-import { targetOf } from "../remediations.ts";
 import type { StoredEntry } from "../sql-snapshot.ts";
+import { targetOf } from "../target.ts";
 import { IDLE, IN_FLIGHT, type PlanState, PlanStore, WAITING } from "./plan-store.ts";
 
 const PLANS_AT_ONCE = 16;

@@ -1,5 +1,5 @@
 import { DEFAULT_POLICY_TEXT, type Policy } from "../../../../shared/policy/policy.ts";
-import type { PolicyFile, PolicyVersion } from "../../../../shared/protocol/api/policy.ts";
+import type { PolicyFile, PolicyInForce, PolicyVersion } from "../../../../shared/protocol/api/policy.ts";
 import { compiledPolicy } from "../../compiled-policies.ts";
 import { Problem } from "../../problem.ts";
 import { FleetFeature } from "../feature.ts";
@@ -44,24 +44,36 @@ export class PolicyStore extends FleetFeature {
     return { ...JSON.parse(row.about), text: row.text };
   }
 
+  /** The file in force, unless that is the version which the caller has. */
+  fileUnless(known: number | undefined): PolicyFile | undefined {
+    return known === this.version() ? undefined : this.file();
+  }
+
   history(): { versions: PolicyVersion[] } {
     const rows = this.database.all<{ about: string }>("SELECT about FROM policies ORDER BY version DESC");
     return { versions: rows.map(({ about }) => JSON.parse(about)) };
   }
 
   /** The same text again makes no new version, so a pipeline may apply its file on every run. */
-  apply(text: string, file: string | undefined, edit: PolicyEdit): PolicyVersion {
+  apply(text: string, file: string | undefined, edit: PolicyEdit): Promise<PolicyInForce> {
     compiledPolicy(text, file);
-    return this.#store(text, edit);
+    return this.#putInForce(text, edit);
   }
 
   /** Makes an earlier text the newest version. By default, that of the version before the one in force. */
-  rollBack(to: number | undefined, edit: PolicyEdit): PolicyVersion {
+  rollBack(to: number | undefined, edit: PolicyEdit): Promise<PolicyInForce> {
     const restores = to ?? this.version() - 1;
     if (restores < 0) throw new Problem(409, "No policy has been applied, so there is none to roll back.");
     const { text } = this.file(restores);
     compiledPolicy(text, `version ${restores}`);
-    return this.#store(text, edit, restores);
+    return this.#putInForce(text, edit, restores);
+  }
+
+  async #putInForce(text: string, edit: PolicyEdit, restores?: number): Promise<PolicyInForce> {
+    const earlier = this.version();
+    const about = this.#store(text, edit, restores);
+    const pendingClusters = await this.fleet.features.registrations.catchUp();
+    return { ...about, changed: about.version !== earlier, pendingClusters };
   }
 
   #store(text: string, { actor, expected }: PolicyEdit, restores?: number): PolicyVersion {

@@ -1,0 +1,101 @@
+import { Evaluator } from "../../../shared/engine/evaluator.ts";
+import type { NotEvaluated } from "../../../shared/engine/finding.ts";
+import { reassess, type Standing, type Transition } from "../../../shared/engine/standing.ts";
+import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import type { Policy } from "../../../shared/policy/policy.ts";
+import { waveOfCluster } from "../../../shared/policy/queries.ts";
+import type { PolicyEffect } from "../../../shared/protocol/api/policy.ts";
+import type { LiveFinding } from "../../../shared/protocol/findings.ts";
+import { refOf } from "../../../shared/snapshot/entry.ts";
+import { compiledPolicy } from "../compiled-policies.ts";
+import { type Evaluation, STEP_OBJECTS } from "./evaluation.ts";
+import type { ClusterStores } from "./feature.ts";
+import type { RemediationOffers } from "./remediation-offers.ts";
+import type { StoredEntry } from "./sql-snapshot.ts";
+import { standingOf } from "./standing-store.ts";
+
+export interface PreviewStep {
+  effects: PolicyEffect[];
+  /** The last key done, unless the cluster has been covered. */
+  after?: string;
+}
+
+function effectOn(effect: PolicyEffect["effect"], finding: LiveFinding): PolicyEffect {
+  const { cluster, rule, severity, object, message } = finding;
+  return { effect, cluster, rule, severity, object, message };
+}
+
+function effectsOnFindings(last: Standing, { opened, changed, resolved }: Transition): PolicyEffect[] {
+  // An absence within its grace period is about to open under the policy in force too.
+  const fresh = opened.filter(({ rule }) => !last.pending.some((pending) => pending.rule === rule));
+  return [
+    ...fresh.map((finding) => effectOn("open", finding)),
+    ...resolved.map(({ finding }) => effectOn("close", finding)),
+    ...changed.flatMap((finding) => {
+      const earlierSeverity = last.findings.find(({ id }) => id === finding.id)?.severity;
+      return earlierSeverity === finding.severity ? [] : { ...effectOn("severity", finding), earlierSeverity };
+    }),
+  ];
+}
+
+/** What another policy would change in this cluster. Nothing is stored. */
+export class PolicyPreview {
+  readonly #stores: ClusterStores;
+  readonly #evaluation: Evaluation;
+  readonly #offers: RemediationOffers;
+
+  constructor(stores: ClusterStores, evaluation: Evaluation, offers: RemediationOffers) {
+    this.#stores = stores;
+    this.#evaluation = evaluation;
+    this.#offers = offers;
+  }
+
+  /** Covers one step's worth of the objects whose keys follow `after`. Undefined until the first sync has ended. */
+  step(text: string, after: string): PreviewStep | undefined {
+    if (this.#evaluation.firstSync !== "done") return undefined;
+    const { objects, standings, registration, policy: inForce } = this.#stores;
+    const policy = compiledPolicy(text);
+    const cluster = registration.current().id;
+    const now = this.#stores.now();
+    const snapshot = this.#stores.snapshot();
+    const evaluator = new Evaluator(snapshot, inForce.ruleset(policy), this.#evaluation.setting(now), cluster);
+    const rows = objects.page("", after, STEP_OBJECTS);
+    const stored = standings.rowsOf(rows.map(({ id }) => id));
+
+    const effects = after === "" ? this.#undecided(inForce.unseen(policy), inForce.unseen(), sameJson) : [];
+    for (const row of rows) {
+      const subject = snapshot.adopt(row);
+      const last = standingOf(stored.get(row.id));
+      const transition = reassess(evaluator, subject, last, { silent: true, cluster, now, grace: "waived" });
+      const undecided = transition.standing.notEvaluated.map((result) => ({ ...result, object: refOf(subject) }));
+      effects.push(
+        ...effectsOnFindings(last, transition),
+        ...this.#undecided(undecided, last.notEvaluated, (a, b) => a.rule === b.rule),
+        ...this.#patches(subject, transition.standing, policy),
+      );
+    }
+    return { effects, after: rows.length === STEP_OBJECTS ? rows.at(-1)?.key : undefined };
+  }
+
+  #undecided<Earlier>(
+    later: readonly NotEvaluated[],
+    earlier: readonly Earlier[],
+    isSame: (a: NotEvaluated, b: Earlier) => boolean,
+  ): PolicyEffect[] {
+    return later
+      .filter((result) => !earlier.some((other) => isSame(result, other)))
+      .map(({ rule, object, reason }) => {
+        const cluster = this.#stores.registration.current().id;
+        return { effect: "not-evaluated", cluster, rule, object, message: reason };
+      });
+  }
+
+  #patches(subject: StoredEntry, standing: Standing, policy: Policy): PolicyEffect[] {
+    return standing.findings
+      .filter((finding) => this.#offers.wouldApply(subject, finding, standing, policy))
+      .map((finding) => {
+        const wave = waveOfCluster(policy, this.#stores.registration.current()).name;
+        return { ...effectOn("patch", finding), fix: finding.fix, wave };
+      });
+  }
+}

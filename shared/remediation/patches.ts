@@ -1,0 +1,43 @@
+import type { Fix } from "../engine/finding.ts";
+import { managersAt } from "../kubernetes/field-owners.ts";
+import { isMap, type KubeObject } from "../kubernetes/object.ts";
+import { sameJson, splitPointer, valueAt } from "../kubernetes/pointer.ts";
+import { toYaml } from "../manifests/write.ts";
+import { entryOf, refOf, type Subject } from "../snapshot/entry.ts";
+import { inWords } from "../wording.ts";
+
+/** The key of the object that a fix for `subject` writes. */
+export function keyWrittenBy({ create }: Fix, subject: Pick<Subject, "key" | "namespace">): string {
+  return create ? entryOf(create, subject.namespace).key : subject.key;
+}
+
+/** What of a fix does not stand in the object that it writes, such as `/spec/replicas`. Undefined if all of it does. */
+export function missingPartOf({ patch, create }: Fix, written: KubeObject | undefined): string | undefined {
+  if (create) return sameJson(written?.spec, create.spec) ? undefined : `${create.kind} ${create.metadata.name}`;
+  return patch.find((step) => !sameJson(valueAt(written, step.path), "value" in step ? step.value : null))?.path;
+}
+
+/** Kubernetes records who set a field, but not who removed one or deleted an object. */
+export function whoReverted({ patch }: Fix, object: KubeObject): string {
+  const managers = new Set(patch.flatMap(({ path }) => managersAt(object, path)));
+  return inWords([...managers]) || "an unknown writer";
+}
+
+/** The manifest to add, or a merge patch as Kustomize and `kubectl patch` take it. No fix patches within a list. */
+export function gitPatchOf({ patch, create }: Fix, subject: Subject): string {
+  if (create) return toYaml(create);
+  const { apiVersion, kind, namespace, name } = refOf(subject);
+  const merge: Record<string, unknown> = { apiVersion, kind, metadata: { name, namespace } };
+  for (const step of patch) {
+    const keys = splitPointer(step.path);
+    let parent = merge;
+    for (const key of keys.slice(0, -1)) {
+      const existing = parent[key];
+      const child = isMap(existing) ? existing : {};
+      parent[key] = child;
+      parent = child;
+    }
+    parent[keys.at(-1) ?? ""] = "value" in step ? step.value : null;
+  }
+  return toYaml(merge);
+}

@@ -1,0 +1,57 @@
+import type { Workload } from "../kubernetes/workloads.ts";
+import { HEARTBEAT_MS } from "../protocol/wire.ts";
+import { counted } from "../wording.ts";
+
+/** A rollout takes a pod away for a while, so a shorter dip is no harm. */
+const DIP_TOLERATED_MS = 2 * 60_000;
+/** However short the soak, a watch needs time to show what the patch did. */
+const RESOLVED_WITHIN_MS = 30_000;
+const SOONEST_AGAIN_MS = 1000;
+
+/** What is remembered of an automatic fix from its patch until its verdict. */
+export interface Soak {
+  start: number;
+  end: number;
+  readyBefore: number;
+  lessReadySince?: number;
+}
+
+export interface Evidence {
+  workload: Workload;
+  resolved: boolean;
+  /** The time up to which the workload is known to be as it is in the cluster. */
+  knownAt: number;
+}
+
+export type SoakVerdict =
+  | { result: "verified" }
+  | { result: "harmed" | "unresolved"; reason: string }
+  | { result: "soaking"; soak: Soak; judgeAt: number; needsNews: boolean };
+
+export function readyPodsOf({ status }: Workload): number {
+  return status?.readyReplicas ?? 0;
+}
+
+/** Silence proves nothing, so no verdict is given until the cluster has been heard from after its time. */
+export function judgeSoak(soak: Soak, { workload, resolved, knownAt }: Evidence, now: number): SoakVerdict {
+  const { start, end, readyBefore } = soak;
+  const ready = readyPodsOf(workload);
+  // A workload that has been scaled down since owes no more pods than it wants.
+  const lessReady = ready < Math.min(readyBefore, workload.spec?.replicas ?? 1);
+  const lessReadySince = lessReady ? (soak.lessReadySince ?? now) : undefined;
+
+  let decisive = resolved ? end : Math.max(end, start + RESOLVED_WITHIN_MS);
+  if (lessReadySince !== undefined) decisive = lessReadySince + Math.min(end - start, DIP_TOLERATED_MS);
+  if (knownAt < decisive) {
+    const overdue = now - decisive;
+    const judgeAt = overdue < 0 ? decisive : now + Math.min(Math.max(overdue, SOONEST_AGAIN_MS), HEARTBEAT_MS);
+    return { result: "soaking", soak: { ...soak, lessReadySince }, judgeAt, needsNews: overdue >= 0 };
+  }
+  if (lessReady) {
+    return {
+      result: "harmed",
+      reason: `it had ${counted(readyBefore, "ready pod")} before the fix, and ${ready} after`,
+    };
+  }
+  return resolved ? { result: "verified" } : { result: "unresolved", reason: "the fix did not resolve its finding" };
+}
