@@ -4,4 +4,5 @@ export interface Env {
   FLEET: DurableObjectNamespace;
   FENCEPOST_ADMIN_TOKEN?: string;
   FENCEPOST_SIGNING_KEY?: string;
+  FENCEPOST_RATE_LIMIT?: string;
 }

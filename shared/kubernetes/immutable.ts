@@ -49,7 +49,9 @@ const IMMUTABLE = new Map<string, (live: KubeObject, next: KubeObject) => string
     types.CLAIM,
     (live, next) => [
       ...inSpec("accessModes volumeMode selector"),
-      ...whereBothSet(live, next, inSpec("storageClassName volumeName")),
+      ...whereBothSet(live, next, inSpec("volumeName")),
+      // The empty string names no class, where an absent one leaves the choice to the cluster.
+      ...inSpec("storageClassName").filter((field) => valueAt(live, field) != null && valueAt(next, field) != null),
     ],
   ],
   [types.CONFIG_MAP, lockedData],

@@ -1,6 +1,6 @@
 import type { Quantity } from "./object.ts";
 
-const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d+))?$/;
+const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d+))?$/;
 const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 
 /** A quantity is `digits × 10^decimalExponent × 2^binaryExponent`. */
@@ -27,6 +27,7 @@ export function parseQuantity(quantity: Quantity | null | undefined): number | u
   if (!parts) return undefined;
   const { digits, decimalExponent, binaryExponent } = parts;
   const value = Number(digits) * 2 ** binaryExponent;
+  if (value === 0) return 0;
   // Dividing by an exact power of ten rounds once, where multiplying by 0.001 would round twice.
   return decimalExponent < 0 ? value / 10 ** -decimalExponent : value * 10 ** decimalExponent;
 }

@@ -8,9 +8,13 @@ export function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be"
   return mark === 0xfffe ? "utf-16le" : mark === BYTE_ORDER_MARK ? "utf-16be" : "utf-8";
 }
 
+const decoders: Record<string, InstanceType<typeof TextDecoder>> = {};
+
 /** Keeps a byte order mark, so that an edited file is written back with it. */
 export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes), { ignoreBOM: true, fatal: false }).decode(bytes);
+  const encoding = encodingOf(bytes);
+  decoders[encoding] ??= new TextDecoder(encoding, { ignoreBOM: true, fatal: false });
+  return decoders[encoding].decode(bytes);
 }
 
 /** How many items pass the test, where all that pass come first. */

@@ -1,50 +1,14 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { pathOf } from "../../functions/forwarder/kube/discovery.ts";
-import { isMap } from "../../shared/kubernetes/object.ts";
-import { applyPatch, pointerSegment } from "../../shared/kubernetes/pointer.ts";
+import { applyPatch } from "../../shared/kubernetes/pointer.ts";
 import { startControlPlane } from "../support/control-plane.ts";
 import { resultsOf } from "../support/evaluate.ts";
 import { seeded } from "../support/random.ts";
 import { hasControlPlane } from "../support/tools.ts";
+import { changesTo, refusalToCreate } from "./mutations.ts";
 import { VALID_MANIFESTS } from "./valid-manifests.ts";
 
 /** `MUTATIONS=all` tries every one, which takes about a minute. */
 const SAMPLE = process.env.MUTATIONS === "all" ? Number.POSITIVE_INFINITY : 1500;
-
-const TEXTS = [
-  "",
-  "3",
-  "0%",
-  "150%",
-  "cart",
-  "Not Valid!",
-  "UPPER",
-  "a.b",
-  "9lives",
-  "Mi",
-  "1GB",
-  "../up",
-  "/top",
-  "x".repeat(64),
-];
-const WORDS = ["Always", "None", "Exists", "Recreate", "OnDelete", "ClusterIP"];
-const VALUES = [null, true, 0, -1, 1.5, 2, 70_000, [], {}, ...TEXTS, ...WORDS];
-
-/** Every way to change one field: remove it, replace it, repeat a list's item, or give a map a bad key. */
-function* changesTo(value, path = "") {
-  for (const [key, child] of Object.entries(value)) {
-    const at = `${path}/${pointerSegment(key)}`;
-    if (at === "/apiVersion" || at === "/kind") continue;
-    const isBranch = typeof child === "object";
-    if (at !== "/metadata") {
-      yield { op: "remove", path: at };
-      for (const other of isBranch ? [null, "text", [], {}] : VALUES) yield { op: "replace", path: at, value: other };
-    }
-    if (Array.isArray(value)) yield { op: "add", path: at, value: child };
-    if (isMap(child)) yield { op: "add", path: `${at}/not known`, value: "1" };
-    if (isBranch) yield* changesTo(child, at);
-  }
-}
 
 describe.skipIf(!hasControlPlane)("manifest-invalid against server-side dry runs", () => {
   let plane;
@@ -53,17 +17,7 @@ describe.skipIf(!hasControlPlane)("manifest-invalid against server-side dry runs
   }, 120_000);
   afterAll(() => plane?.stop());
 
-  async function refusalOf(object) {
-    const path = pathOf(await plane.kube.discovery.resourceFor(object), "default");
-    try {
-      await plane.kube.request("POST", path, { body: object, query: { dryRun: "All" } });
-      return undefined;
-    } catch (error) {
-      if (!error.status) throw error;
-      return error.message;
-    }
-  }
-
+  const refusalOf = (object) => refusalToCreate(plane, object);
   const verdictOn = (object) => resultsOf(["manifest-invalid"], [object])[0];
 
   test("both accept every starting point", async () => {

@@ -1,5 +1,5 @@
 /** A definition that takes any content, for a kind whose own controller no test runs. */
-function openCrd(group, version, kind, plural) {
+export function openCrd(group, version, kind, plural) {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   return {
     apiVersion: "apiextensions.k8s.io/v1",

@@ -1,15 +1,15 @@
 import { DurableObject } from "cloudflare:workers";
 import type { PolicyFile } from "../../../shared/protocol/api/policy.ts";
 import { readMessage } from "../../../shared/protocol/read-event.ts";
-import { batchSchema, CALL_NOW, leaseRequestSchema, PRESENT } from "../../../shared/protocol/wire.ts";
+import { batchSchema, CALL_NOW, leaseRequestSchema, MAX_BATCH_BYTES, PRESENT } from "../../../shared/protocol/wire.ts";
 import { Database } from "../database.ts";
 import type { Env } from "../env.ts";
 import { fleetOf } from "../fleet/client.ts";
+import { readText } from "../http/body.ts";
 import { logError, Problem, problemOf } from "../problem.ts";
 import { answerCall } from "../rpc.ts";
 import { outboxSinks } from "../sinks/event-sinks.ts";
 import { fleetSink } from "../sinks/fleet.ts";
-import { readForwarderBody } from "./batch-body.ts";
 import { TOKEN_ID_HEADER } from "./client.ts";
 import { Cluster } from "./cluster.ts";
 import { Delivery } from "./delivery.ts";
@@ -80,7 +80,7 @@ export class ClusterObject extends DurableObject<Env> {
       const url = new URL(request.url);
       this.#authorized(request);
       if (url.pathname.endsWith("/socket")) return this.#acceptSocket(request, Number(url.searchParams.get("epoch")));
-      const text = await readForwarderBody(request);
+      const text = await readText(request, MAX_BATCH_BYTES);
       // The token may have been revoked while the body arrived.
       const cluster = this.#authorized(request);
       if (url.pathname.endsWith("/lease")) return this.#lease(cluster, text);

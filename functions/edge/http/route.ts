@@ -9,6 +9,7 @@ import {
   type RouteName,
 } from "../../../shared/protocol/api.ts";
 import { authenticate, authorize, type Caller } from "../auth/authenticate.ts";
+import { STATELESS_COST, spend } from "../auth/rate-limit.ts";
 import type { Env } from "../env.ts";
 import { readText } from "./body.ts";
 import { parseJson, parseQuery } from "./validate.ts";
@@ -46,6 +47,7 @@ export function rawRoute<Name extends RouteName>(
   handle: (call: Admitted<Name>) => Promise<Response>,
 ): Route {
   const { access }: Endpoint = API[name];
+  const cost = access === "check" ? STATELESS_COST : 1;
   const hasParams = name.includes("{");
   return {
     name,
@@ -54,6 +56,7 @@ export function rawRoute<Name extends RouteName>(
       let caller: Caller | undefined;
       if (access !== "public") {
         caller = await authenticate(BEARER.exec(context.req.raw.headers.get("authorization") ?? "")?.[1], context);
+        spend(context.env, caller.id, cost);
         authorize(caller, access, params.id);
       }
       return await handle({ context, env: context.env, caller, params } as Admitted<Name>);

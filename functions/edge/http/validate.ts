@@ -16,7 +16,8 @@ function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, what
 export function parseJson<Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> {
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    // `trimStart` also takes off a byte order mark.
+    value = JSON.parse(text.trimStart());
   } catch (error) {
     throw new Problem(400, `The body is not JSON: ${messageOf(error)}`);
   }

@@ -12,6 +12,7 @@ import type { RuleFlags } from "../../../shared/protocol/api/operations.ts";
 import type { AnswerOf } from "../../../shared/protocol/api.ts";
 import { entryOf, refOf } from "../../../shared/snapshot/entry.ts";
 import { authorize, type Invocation } from "../auth/authenticate.ts";
+import { spend } from "../auth/rate-limit.ts";
 import { clusterOf } from "../cluster/client.ts";
 import { fleetRuleset, isFleetPolicyKnown, keepFleetPolicyFresh } from "../fleet-policy.ts";
 import { type Call, route } from "../http/route.ts";
@@ -61,6 +62,7 @@ function checkAlone({ body, query }: Call<"POST /v1/check">): CheckReport {
 
 function checkOverLive({ env, caller, body, query }: Call<"POST /v1/check">, cluster: string): Promise<CheckReport> {
   authorize(caller, "read");
+  spend(env, caller.id);
   const { partial, namespace, release } = settingOf(query);
   const options = { file: query.file ?? BODY, only: query.only?.toString(), partial, namespace, release };
   return clusterOf(env, cluster).checks.overLive(body, options);

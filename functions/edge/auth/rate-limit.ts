@@ -1,0 +1,32 @@
+import type { Env } from "../env.ts";
+import { Problem } from "../problem.ts";
+
+const DEFAULT_REQUESTS_A_SECOND = 500;
+/** A token that has been idle may spend this many seconds of its rate at once. */
+const BURST_SECONDS = 20;
+const MAX_TRACKED = 10_000;
+
+/** What a request costs that reaches no Durable Object, and so can hold up nobody else's. */
+export const STATELESS_COST = 0.01;
+
+/** For each token, when its allowance will be whole again. Each isolate counts for itself, so no request waits. */
+const rested = new Map<string, number>();
+
+function rateOf({ FENCEPOST_RATE_LIMIT: setting }: Env): number {
+  const rate = setting === undefined ? DEFAULT_REQUESTS_A_SECOND : Number(setting);
+  if (rate > 0) return rate;
+  throw new Problem(500, `FENCEPOST_RATE_LIMIT must be a number of requests a second above 0, not "${setting}".`);
+}
+
+/** Counts a request against its token, or refuses it with 429. A refused request is not counted. */
+export function spend(env: Env, tokenId: string, cost = 1, now = Date.now()): void {
+  const rate = rateOf(env);
+  const restedAt = Math.max(now, rested.get(tokenId) ?? now);
+  const wait = restedAt - now - BURST_SECONDS * 1000;
+  if (wait >= 0) {
+    const detail = `This token is over its limit of ${rate} requests a second.`;
+    throw new Problem(429, detail, { "retry-after": String(Math.floor(wait / 1000) + 1) });
+  }
+  if (rested.size >= MAX_TRACKED) rested.clear();
+  rested.set(tokenId, restedAt + (cost * 1000) / rate);
+}

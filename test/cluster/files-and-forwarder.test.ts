@@ -1,0 +1,83 @@
+import { expect, test } from "vitest";
+import { CATALOGUE } from "../../shared/analyzers/catalogue.ts";
+import { LAST_APPLIED } from "../../shared/kubernetes/object.ts";
+import { isClusterScoped, typeOf } from "../../shared/kubernetes/types.ts";
+import { listOf } from "../../shared/manifests/write.ts";
+import { startControlPlane } from "../support/control-plane.ts";
+import { startForwarder } from "../support/forwarder.ts";
+import { openCrd } from "../support/generator-crds.ts";
+import { runCli, startService } from "../support/service.ts";
+import { hasControlPlane } from "../support/tools.ts";
+import { waitFor } from "../support/wait-for.ts";
+import { refusalIn } from "./mutations.ts";
+
+const STATE_RULES = CATALOGUE.filter((rule) => "check" in rule && !rule.live && !rule.optIn);
+
+/** Every example of every default state rule, each in a namespace of its own. */
+const CASES = STATE_RULES.flatMap((rule) => Object.values(rule.examples()).flat())
+  .filter(({ objects, setting }) => !setting && objects.every(isPortable))
+  .map(({ objects }, index) => inNamespace(objects, `case-${index}`));
+
+/** It can be moved to another namespace, and does not pose as an export. */
+function isPortable(object) {
+  const { namespace = "default", ownerReferences, annotations } = object.metadata;
+  const isExport = ownerReferences || annotations?.[LAST_APPLIED] || object.status;
+  return namespace === "default" && !isExport && !isClusterScoped(typeOf(object));
+}
+
+function inNamespace(objects, namespace) {
+  // Hosts are shared across namespaces.
+  const text = JSON.stringify(objects).replaceAll(/(?<="(?:host|hosts|hostnames)":\[?")[^"]+/g, `$&.${namespace}`);
+  return JSON.parse(text).map((object) => ({ ...object, metadata: { ...object.metadata, namespace } }));
+}
+
+function definitionsFor(objects) {
+  const custom = objects.filter(
+    ({ apiVersion }) => /\.(sh|io|org|com)\//.test(apiVersion) && !/k8s\.io/.test(apiVersion),
+  );
+  return [...new Map(custom.map((object) => [typeOf(object), object])).values()].map(({ apiVersion, kind }) =>
+    openCrd(...apiVersion.split("/"), kind, `${kind.toLowerCase()}s`),
+  );
+}
+
+const subjectOf = ({ rule, object }) => `${rule} ${object.kind} ${object.namespace}/${object.name}`;
+const describeAll = (findings) => findings.map((one) => `${subjectOf(one)} ${one.severity} ${one.path}`).sort();
+
+test.skipIf(!hasControlPlane)("files and the forwarder give the same findings", async ({ onTestFinished }) => {
+  const [plane, service] = await Promise.all([startControlPlane(), startService()]);
+  onTestFinished(() => Promise.all([plane.stop(), service.stop()]));
+  await plane.apply(definitionsFor(CASES.flat()));
+
+  const stored = [];
+  const queue = CASES.values();
+  async function store(objects) {
+    const { namespace } = objects[0].metadata;
+    await plane.createNamespace(namespace);
+    for (const object of objects) if (!(await refusalIn(plane.apply(object)))) stored.push(object);
+  }
+  await Promise.all(
+    Array.from({ length: 4 }, async () => {
+      for (const objects of queue) await store(objects);
+    }),
+  );
+
+  const token = await service.addCluster("one");
+  const forwarder = startForwarder({ server: service.url, cluster: "one", token, kubeconfig: plane.kubeconfig });
+  onTestFinished(() => forwarder.stop());
+  await forwarder.synced();
+  await waitFor(async () => (await service.call("GET", "/v1/clusters/one")).status.phase === "ready");
+
+  const files = JSON.parse(
+    (await runCli(["check", "-", "-o", "json"], { input: JSON.stringify(listOf(stored)) })).stdout,
+  );
+  // Files say nothing of the cluster scope, so a cluster can decide what they leave open.
+  const undecided = new Set(files.notEvaluated.map(subjectOf));
+  const live = (await service.findings()).filter(
+    (finding) =>
+      finding.object.namespace?.startsWith("case-") &&
+      STATE_RULES.some(({ id }) => id === finding.rule) &&
+      !undecided.has(subjectOf(finding)),
+  );
+  expect(describeAll(live)).toEqual(describeAll(files.findings));
+  expect(new Set(live.map(({ rule }) => rule)).size).toBeGreaterThan(40);
+});

@@ -1,0 +1,102 @@
+import { truncateSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { spend } from "../../functions/edge/auth/rate-limit.ts";
+import { aDeployment } from "../../shared/analyzers/example-objects.ts";
+import { MAX_FILE_BYTES } from "../../shared/manifests/limits.ts";
+import { toYaml } from "../../shared/manifests/write.ts";
+import { MAX_BATCH_BYTES } from "../../shared/protocol/wire.ts";
+import { folderWith } from "../support/in-process.ts";
+import { runCli, startService } from "../support/service.ts";
+
+const HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: big}\n";
+const doubling = (use) =>
+  Array.from({ length: 40 }, (_, level) => `k${level + 1}: &k${level + 1} ${use(`*k${level}`)}`);
+
+/** Unchecked, each would take far more than the heap that these tests allow. */
+const PAST_A_LIMIT = [
+  ["nested lists", `${HEAD}data: ${"[".repeat(1e6)}`, /nested more than 200/],
+  ["nested JSON", `{"data":${"[".repeat(1e5)}${"]".repeat(1e5)}}`, /nested more than 200/],
+  ["doubling aliases", `${HEAD}k0: &k0 [x]\n${doubling((alias) => `[${alias}, ${alias}]`).join("\n")}`, /aliases/],
+  [
+    "doubling merge keys",
+    `${HEAD}k0: &k0 {x: y}\n${doubling((alias) => `{a: {<<: ${alias}}, b: {<<: ${alias}}}`).join("\n")}`,
+    /aliases/,
+  ],
+  ["one long text aliased often", `${HEAD}a: &a ${"x".repeat(1e5)}\nb: [${"*a,".repeat(1e5)}]`, /aliases/],
+];
+
+describe("the command line, with a heap of 64 MB", () => {
+  const env = { NODE_OPTIONS: "--max-old-space-size=64" };
+
+  test.each(PAST_A_LIMIT)("refuses %s", async (_, input, cause) => {
+    const { status, stderr } = await runCli(["check", "-"], { input, env });
+    expect(stderr).toMatch(cause);
+    expect(status).toBe(2);
+  });
+
+  test("refuses a file over the limit unread", async () => {
+    const file = join(folderWith({ "huge.yaml": "" }), "huge.yaml");
+    truncateSync(file, MAX_FILE_BYTES + 1);
+    const { status, stderr } = await runCli(["check", file], { env });
+    expect(stderr).toMatch(/huge.yaml is over the limit of 256 MiB/);
+    expect(status).toBe(2);
+  });
+
+  test("checks an object of 1.5 MB", async () => {
+    const input = `${HEAD}data: {text: ${"x".repeat(1.5 * 2 ** 20)}}`;
+    expect(await runCli(["check", "-"], { input, env })).toMatchObject({ status: 0, stderr: "" });
+  });
+});
+
+describe("the service", () => {
+  let service;
+  beforeAll(async () => {
+    service = await startService({ env: { FENCEPOST_RATE_LIMIT: "1" } });
+  });
+  afterAll(() => service?.stop());
+
+  test.each(PAST_A_LIMIT)("refuses %s", async (_, body, cause) => {
+    const answer = await service.request("POST", "/v1/check", { body });
+    expect(answer).toMatchObject({ status: 413, body: { detail: expect.stringMatching(cause) } });
+  });
+
+  test("refuses a batch that decompresses past the limit", async () => {
+    const token = await service.addCluster("one");
+    const body = gzipSync(Buffer.alloc(20 * MAX_BATCH_BYTES, " "));
+    const headers = { "content-encoding": "gzip" };
+    expect((await service.request("POST", "/v1/clusters/one/events", { body, token, headers })).status).toBe(413);
+  });
+
+  test("reads a body that PowerShell wrote", async () => {
+    const text = toYaml(aDeployment({ replicas: "3" }));
+    const body = Buffer.from(`\ufeff${text}`, "utf16le");
+    const { findings } = await service.call("POST", "/v1/check", text);
+    expect(findings).not.toEqual([]);
+    expect((await service.call("POST", "/v1/check", body)).findings).toEqual(findings);
+  });
+
+  test("holds each token to its own rate", async () => {
+    const { token } = await service.call("POST", "/v1/tokens", { name: "eager", scope: "read" });
+    const answers = await Promise.all(
+      Array.from({ length: 150 }, () => service.request("GET", "/v1/findings", { token })),
+    );
+    const { 200: served, 429: refused } = Object.groupBy(answers, ({ status }) => status);
+    expect(served.length).toBeGreaterThanOrEqual(20);
+    expect(served.length + refused.length).toBe(answers.length);
+    expect(Number(refused[0].headers.get("retry-after"))).toBeGreaterThanOrEqual(1);
+    expect(refused[0].body.detail).toMatch(/limit of 1 requests? a second/);
+    expect((await service.request("GET", "/v1/findings")).status).toBe(200);
+  });
+});
+
+test("a token that waits as it is told is served again", () => {
+  const env = { FENCEPOST_RATE_LIMIT: "0.5" };
+  for (let request = 0; request < 10; request++) spend(env, "patient", 1, 0);
+  expect(() => spend(env, "patient", 1, 0)).toThrow(expect.objectContaining({ headers: { "retry-after": "1" } }));
+  spend(env, "patient", 1, 1000);
+  expect(() => spend(env, "patient", 1, 1000)).toThrow(expect.objectContaining({ headers: { "retry-after": "2" } }));
+  spend(env, "patient", 1, 3000);
+  expect(() => spend({ FENCEPOST_RATE_LIMIT: "fast" }, "patient")).toThrow(/must be a number/);
+});
