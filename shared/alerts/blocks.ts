@@ -15,7 +15,7 @@ export const MESSAGE_LENGTH = 12_000;
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 const WORD_JOINER = "\u2060";
 /** The places where an invisible character stops Slack from making a link or a mention of bare text. */
-const LINKABLE = /:(?=\/\/)|\bmailto(?=:)|\bwww(?=\.)|@(?=channel|here|everyone)/gi;
+const LINKABLE = /:(?=\/\/)|mailto(?=:)|www(?=\.)|@(?=channel|here|everyone)/gi;
 
 /** One line that Slack shows as it is, of at most `length` characters once escaped. */
 export function inert(text: string, length: number): string {

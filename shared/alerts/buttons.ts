@@ -11,11 +11,11 @@ export type Button = (typeof BUTTONS)[number];
 /** The remediations that each button of one cause acts on. */
 export type Offers = Record<Button, Remediation[]>;
 
-const APPROVABLE: readonly Remediation["state"][] = ["proposed", "refused", "failed"];
+const AWAITING_A_PERSON: readonly Remediation["state"][] = ["proposed", "refused", "failed"];
 
 /** A message shows one fix, so Approve leaves out the clusters whose fix is another. */
 export function offersOf(remediations: readonly Remediation[]): Offers {
-  const approvable = remediations.filter(({ state, managedBy }) => APPROVABLE.includes(state) && !managedBy);
+  const approvable = remediations.filter(({ state, managedBy }) => AWAITING_A_PERSON.includes(state) && !managedBy);
   const [approve = []] = Map.groupBy(approvable, describeFix).values();
   const undo = remediations.filter(({ state, undoRequestedBy }) => state === "applied" && !undoRequestedBy);
   return { approve, undo, snooze: [] };

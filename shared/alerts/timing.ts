@@ -33,13 +33,14 @@ export interface Arrivals {
   last: number;
 }
 
-function quietAt({ rounds }: Pace, { first, last }: Arrivals): number {
-  const isBusy = rounds.filter((time) => time > first - MINUTE_MS).length >= BUSY_ROUNDS;
-  return last + (isBusy ? BUSY_QUIET_MS : QUIET_MS);
-}
-
 function cutShortBefore({ rounds, cutShort }: Pace, { first }: Arrivals): number {
   return first - (rounds.at(-1) ?? 0) <= BUSY_QUIET_MS ? cutShort : 0;
+}
+
+function quietAt(pace: Pace, arrivals: Arrivals): number {
+  const recent = pace.rounds.filter((time) => time > arrivals.first - MINUTE_MS);
+  const isBusy = recent.length >= BUSY_ROUNDS || cutShortBefore(pace, arrivals) > 0;
+  return arrivals.last + (isBusy ? BUSY_QUIET_MS : QUIET_MS);
 }
 
 /** A round closes once news pauses, or when its window ends. A burst that outlasts a window doubles the next. */

@@ -8,10 +8,9 @@ export const BUS_SCHEMA_VERSION = 1;
 
 const envelope = z.object({
   schemaVersion: z.literal(BUS_SCHEMA_VERSION),
-  /** The same on every delivery of one event. */
-  eventId: z.string(),
+  eventId: z.string().describe("The same on every delivery of one event. It ends in a number that rises in a cluster."),
   cluster: z.string(),
-  time: timeSchema,
+  time: timeSchema.describe("When the service recorded it"),
 });
 
 export const RESOLUTIONS = ["fixed", "deleted", "policy", "undone", "superseded", "aged-out"] as const;
@@ -23,8 +22,7 @@ const remediationDetail = envelope.extend({ remediation: remediationSchema });
 export const busDetailSchemas = {
   "Finding Opened": envelope.extend({
     finding: liveFindingSchema,
-    /** The finding was there when Fencepost first saw the cluster. */
-    firstSync: z.boolean(),
+    firstSync: z.boolean().describe("The finding was there when Fencepost first saw the cluster"),
   }),
   "Finding Resolved": envelope.extend({ finding: liveFindingSchema, resolution: z.enum(RESOLUTIONS) }),
   "Remediation Applied": remediationDetail,

@@ -6,7 +6,7 @@ import { localDatabase } from "../../support/local-cluster.ts";
 const STATUS = { phase: "ready", allow: [], objects: 0, incomplete: {}, notEvaluated: 0 };
 
 /** The Fleet object's features on Node's SQLite, with the calls that they make to Cluster objects recorded. */
-export function fleetInNode() {
+export function fleetInNode(env = {}) {
   const database = localDatabase();
   // The stand-in knows a script of several statements by its last semicolon.
   database.migrate(FLEET_MIGRATIONS.map((step) => (typeof step === "string" ? `${step};` : step)));
@@ -19,7 +19,7 @@ export function fleetInNode() {
   };
   const fleet = createFleet(
     database,
-    { FENCEPOST_SIGNING_KEY: "key", CLUSTERS: { getByName: () => ({ call }) } },
+    { ...env, FENCEPOST_SIGNING_KEY: "key", CLUSTERS: { getByName: () => ({ call }) } },
     () => {},
   );
 
@@ -44,5 +44,5 @@ export function fleetInNode() {
     );
   }
 
-  return { ...fleet.features, hooks: fleet.hooks, clusterObjects, reportOf, plansOf };
+  return { ...fleet.features, hooks: fleet.hooks, database, clusterObjects, reportOf, plansOf };
 }

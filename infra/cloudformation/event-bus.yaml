@@ -1,0 +1,101 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: An event bus for Fencepost, with its publisher, an archive and a sample rule
+
+Parameters:
+  BusName:
+    Type: String
+    Default: fencepost
+    Description: The value for FENCEPOST_EVENT_BUS
+    # The archive takes the same name, and its limit is the shorter.
+    AllowedPattern: "[A-Za-z0-9._-]{1,48}"
+  ArchiveDays:
+    Type: Number
+    Default: 90
+    MinValue: 1
+    Description: How long the archive keeps each event
+
+Resources:
+  Bus:
+    Type: AWS::Events::EventBus
+    Properties:
+      Name: !Ref BusName
+
+  # Its access key is made by hand, so that the secret is in no stack's outputs.
+  Publisher:
+    Type: AWS::IAM::User
+
+  PublisherPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets Fencepost publish its own events to its own bus
+      Users: [!Ref Publisher]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Publish
+            Effect: Allow
+            Action: events:PutEvents
+            Resource: !GetAtt Bus.Arn
+            Condition:
+              StringEquals:
+                events:source: fencepost
+          # PutEvents reports success for a bus that does not exist, so Fencepost looks first.
+          - Sid: FindTheBus
+            Effect: Allow
+            Action: events:DescribeEventBus
+            Resource: !GetAtt Bus.Arn
+
+  Archive:
+    Type: AWS::Events::Archive
+    Properties:
+      ArchiveName: !Ref BusName
+      SourceArn: !GetAtt Bus.Arn
+      RetentionDays: !Ref ArchiveDays
+
+  SevereFindingsRule:
+    Type: AWS::Events::Rule
+    Properties:
+      Description: A sample, which queues each high or critical finding as it opens
+      EventBusName: !Ref Bus
+      State: ENABLED
+      EventPattern:
+        source: [fencepost]
+        detail-type: [Finding Opened]
+        detail:
+          finding:
+            severity: [high, critical]
+      Targets:
+        - Id: queue
+          Arn: !GetAtt SevereFindingsQueue.Arn
+
+  SevereFindingsQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+
+  SevereFindingsQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref SevereFindingsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: events.amazonaws.com
+            Action: sqs:SendMessage
+            Resource: !GetAtt SevereFindingsQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: !GetAtt SevereFindingsRule.Arn
+
+Outputs:
+  BusName:
+    Description: The value for FENCEPOST_EVENT_BUS
+    Value: !Ref Bus
+  PublisherName:
+    Description: The user whose access key the service needs
+    Value: !Ref Publisher
+  SevereFindingsQueueUrl:
+    Description: Where the sample rule delivers
+    Value: !Ref SevereFindingsQueue
