@@ -1,6 +1,4 @@
-import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { defineCommand } from "../functions/cli/command.ts";
 import { ApiClient, ApiError } from "../functions/cli/service/api-client.ts";
 import { type SelfHosted, selfHost } from "../functions/cli/service/self-host.ts";
@@ -8,53 +6,18 @@ import { spawnTied } from "../functions/cli/service/tied-process.ts";
 import { warn } from "../functions/cli/terminal.ts";
 import { fingerprint } from "../shared/engine/fingerprint.ts";
 import { InputError } from "../shared/errors.ts";
-import type { KubeObject, Labels } from "../shared/kubernetes/object.ts";
-import { readObjects } from "../shared/manifests/read.ts";
-import { ExampleCluster } from "./examples/example-cluster.ts";
+import { playExamples, untilReady } from "./examples/example-fleet.ts";
 import { tour } from "./examples/tour.ts";
 
 const DIST = resolve(import.meta.dirname, "../dist");
 
-/** Each holds `examples/shop.yaml` and the file of its own name. */
-const EXAMPLES: Record<string, Labels> = {
-  "prod-eu": { env: "prod", region: "eu" },
-  "prod-us": { env: "prod", region: "us" },
-  staging: { env: "staging", region: "eu" },
-};
-
-function examplesIn(name: string): KubeObject[] {
-  const file = join(import.meta.dirname, "examples", `${name}.yaml`);
-  return readObjects(readFileSync(file, "utf8"), file);
-}
-
 /** Gives the cluster's token. An earlier run may have registered it. */
-async function register(api: ApiClient, id: string, labels: Labels): Promise<string> {
-  const { token } = await api.call("POST /v1/clusters", { body: { id, labels } }).catch((error) => {
+async function register(api: ApiClient, id: string): Promise<string> {
+  const { token } = await api.call("POST /v1/clusters", { body: { id } }).catch((error) => {
     if (!(error instanceof ApiError && error.status === 409)) throw error;
     return api.call("POST /v1/clusters/{id}/token", { params: { id } });
   });
   return token;
-}
-
-async function untilReady(api: ApiClient, id: string, since: string): Promise<void> {
-  for (;;) {
-    const { status } = await api.call("GET /v1/clusters/{id}", { params: { id } });
-    if (status.phase === "ready" && (status.lastSeenAt ?? "") >= since) return;
-    await sleep(100);
-  }
-}
-
-async function playExample(api: ApiClient, name: string, labels: Labels): Promise<void> {
-  const id = `example-${name}`;
-  const cluster = new ExampleCluster(
-    api.server,
-    id,
-    await register(api, id, labels),
-    ["shop", name].flatMap(examplesIn),
-  );
-  await cluster.connect();
-  void cluster.keepPolling();
-  await untilReady(api, id, "");
 }
 
 /** A context's name, such as an ARN, need not be fit for a cluster's id. */
@@ -68,7 +31,7 @@ function clusterIdOf(context: string): string {
 /** Settles once the cluster is synced. The forwarder gets no `--allow`, so it only reads. */
 async function watchContext(api: ApiClient, context: string, onEnd: () => void): Promise<void> {
   const id = clusterIdOf(context);
-  const env = { ...process.env, FENCEPOST_TOKEN: await register(api, id, {}) };
+  const env = { ...process.env, FENCEPOST_TOKEN: await register(api, id) };
   const args = ["forward", `--cluster=${id}`, `--context=${context}`, `--server=${api.server}`];
   const since = new Date().toISOString();
   spawnTied(process.execPath, [join(DIST, "fencepost.js"), ...args], env).exited.then(onEnd);
@@ -85,7 +48,7 @@ async function run(service: SelfHosted, context: string | undefined): Promise<nu
   };
   const synced = context
     ? watchContext(api, context, () => fail(new InputError("the forwarder has stopped; its message is above")))
-    : Promise.all(Object.entries(EXAMPLES).map(([name, labels]) => playExample(api, name, labels)));
+    : playExamples(api);
   synced.then(async () => process.stdout.write(await tour(api, service))).catch(fail);
   const status = await service.ended;
   if (failure) throw failure;
@@ -94,7 +57,7 @@ async function run(service: SelfHosted, context: string | undefined): Promise<nu
 
 const command = defineCommand({
   usage: ["start [--context NAME]"],
-  description: "As `npm start -- OPTIONS`, serves three example clusters, or watches one real cluster read-only.",
+  description: "As `npm start -- OPTIONS`, serves four example clusters, or watches one real cluster read-only.",
   options: {
     context: { type: "string", value: "NAME", help: "Watch this context of your kubeconfig, in place of the examples" },
     port: { type: "string", value: "N", default: "8787", help: "The port to listen on, on 127.0.0.1" },

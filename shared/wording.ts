@@ -12,3 +12,12 @@ export function inWords(names: readonly string[], total = names.length): string 
   if (total > parts.length) parts.push(`${total - parts.length} more`);
   return parts.length < 2 ? parts.join("") : `${parts.slice(0, -1).join(", ")} and ${parts.at(-1)}`;
 }
+
+export const UNIT_SECONDS = { d: 86_400, h: 3600, m: 60, s: 1 };
+
+/** A length of time in its largest unit, such as `3h`. */
+export function elapsed(ms: number): string {
+  const seconds = Math.max(0, ms / 1000);
+  const [unit, size] = Object.entries(UNIT_SECONDS).find(([, size]) => seconds >= size) ?? ["s", 1];
+  return `${Math.floor(seconds / size)}${unit}`;
+}

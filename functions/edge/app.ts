@@ -45,5 +45,9 @@ function unrouted({ req: { method, path } }: Context<AppEnv>): Problem {
   return new Problem(405, `${path} takes ${allow}, not ${method}.`, { allow });
 }
 
-app.notFound((context) => unrouted(context).toResponse());
+export function apiNotFound(context: Context<AppEnv>): Response {
+  return unrouted(context).toResponse();
+}
+
+app.notFound(apiNotFound);
 app.onError((error) => problemOf(error).toResponse());

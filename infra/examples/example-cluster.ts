@@ -6,10 +6,11 @@ import { AllowList } from "../../shared/forwarding/allow-list.ts";
 import type { KubeObject } from "../../shared/kubernetes/object.ts";
 import { applyPatch } from "../../shared/kubernetes/pointer.ts";
 import { NEWEST_RELEASE } from "../../shared/kubernetes/release.ts";
-import { splitKey, typeOf } from "../../shared/kubernetes/types.ts";
+import { DEPLOYMENT, splitKey, typeOf } from "../../shared/kubernetes/types.ts";
 import type { Action, Outcome } from "../../shared/protocol/actions.ts";
 import { POLL_MS, PROTOCOL_VERSION, type WireEvent } from "../../shared/protocol/wire.ts";
 import { entryOf } from "../../shared/snapshot/entry.ts";
+import { atStage, type Stage, withTag } from "./rollouts.ts";
 
 const allowList = new AllowList();
 
@@ -53,6 +54,14 @@ export class ExampleCluster {
       results.flatMap(({ event }) => event ?? []),
       results.map(({ id, event }) => ({ id, result: event ? "applied" : "refused" })),
     );
+  }
+
+  /** Gives a Deployment, named as `namespace/name`, another image tag, and reports its rollout up to a stage. */
+  async rollOut(deployment: string, tag: string, until: Stage): Promise<void> {
+    const current = this.#objects.get(`${DEPLOYMENT}/${deployment}`);
+    if (!current) throw new Error(`the example has no Deployment ${deployment}`);
+    const next = withTag(current, tag);
+    for (const stage of new Set<Stage>(["progressing", until])) await this.#post([this.#put(atStage(next, stage))]);
   }
 
   /** Polls until the service refuses the token, as it does once someone removes the cluster. */

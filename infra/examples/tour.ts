@@ -1,7 +1,8 @@
 import type { ApiClient } from "../../functions/cli/service/api-client.ts";
-import { describeFix } from "../../shared/engine/describe-fix.ts";
 import type { SelfHosted } from "../../functions/cli/service/self-host.ts";
+import { signInLink } from "../../functions/cli/service/sign-in-link.ts";
 import { painterFor, safeText } from "../../functions/cli/terminal.ts";
+import { describeFix } from "../../shared/engine/describe-fix.ts";
 import { describeRef } from "../../shared/kubernetes/object.ts";
 import type { LiveFinding } from "../../shared/protocol/findings.ts";
 import { counted } from "../../shared/wording.ts";
@@ -25,7 +26,7 @@ function describeCause(findings: LiveFinding[]): string {
   ].join("\n");
 }
 
-/** What `npm start` prints: the worst findings, and commands to try. */
+/** What `npm start` prints: the worst findings, commands to try, and a link to the dashboard. */
 export async function tour(api: ApiClient, { url, adminTokenFile }: SelfHosted): Promise<string> {
   const { findings, cursor } = await api.call("GET /v1/findings", { query: { limit: FINDINGS_SHOWN } });
   const causes = Map.groupBy(findings, ({ severity, rule, object }) => `${severity} ${rule} ${describeRef(object)}`);
@@ -46,6 +47,8 @@ export async function tour(api: ApiClient, { url, adminTokenFile }: SelfHosted):
     ...[...causes.values()].map(describeCause),
     `${total} In another terminal, try:`,
     commands.map((command) => `  ${command}`).join("\n"),
+    `The dashboard, signed in: ${paint("bold", await signInLink(api))}\n` +
+      "That link works once, within 15 minutes. `dist/fencepost.js dashboard` prints another.",
     `Fencepost is listening on ${url}. Ctrl-C stops it.\n`,
   ].join("\n\n");
 }

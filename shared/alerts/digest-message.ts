@@ -76,5 +76,11 @@ export function digestMessage(view: DigestView): SlackMessage {
     const rest = `And ${counted(causes - shown, "more cause")}.${kind === "resolved" ? "" : ` For all: ${command}`}`;
     blocks.push(footnote(plain(inert(rest, 300))));
   }
-  return message(`${title}: ${inWords(worst.map(({ brief }) => nameOf(brief)), causes)}`, blocks);
+  return message(
+    `${title}: ${inWords(
+      worst.map(({ brief }) => nameOf(brief)),
+      causes,
+    )}`,
+    blocks,
+  );
 }

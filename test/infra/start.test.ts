@@ -1,10 +1,20 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { startControlPlane } from "../support/control-plane.ts";
+import { visitorOf } from "../support/dashboard.ts";
 import { aShop } from "../support/example-cluster.ts";
 import { folderWith } from "../support/in-process.ts";
 import { startProcess } from "../support/processes.ts";
 import { hasControlPlane } from "../support/tools.ts";
+import { waitFor } from "../support/wait-for.ts";
+
+const SHOWN = {
+  "/": "example-lab",
+  "/findings": "3 clusters",
+  "/remediations?state=applied": "platform/gateway",
+  "/audit": "Remediation approved",
+};
 
 function start(dataDir, args = [], env = {}) {
   const options = {
@@ -28,6 +38,13 @@ test("prints the examples' findings with fixes and commands that work, and the s
     const [report, commands] = run.output().split("In another terminal, try:");
     reports.push(report);
     if (last) {
+      const link = new URL(/signed in: (\S+)/.exec(commands)[1]);
+      expect(run.output()).not.toContain(readFileSync(`${dataDir}/admin-token`, "utf8").trim());
+      const visitor = visitorOf({ url: link.origin });
+      await visitor.request(link.pathname + link.search);
+      for (const [path, shown] of Object.entries(SHOWN)) {
+        await waitFor(async () => (await visitor.request(path)).text.includes(shown));
+      }
       const script = commands.match(/^ {2}.*/gm).join("\n");
       const output = execFileSync("sh", ["-ec", script], { encoding: "utf8", stdio: "pipe" });
       expect(output).toContain('"rule":"rollout-zero-availability"');

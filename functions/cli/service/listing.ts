@@ -1,5 +1,6 @@
 import { InputError } from "../../../shared/errors.ts";
 import type { AnswerOf, RouteName } from "../../../shared/protocol/api.ts";
+import { elapsed, UNIT_SECONDS } from "../../../shared/wording.ts";
 import { safeText } from "../terminal.ts";
 import type { ApiClient, Request } from "./api-client.ts";
 import type { Printout } from "./client-command.ts";
@@ -77,18 +78,14 @@ export async function printListing<Name extends RouteName, Field extends keyof A
   return { json, text: table(items, columns), notes: cursor ? [`There are more than these ${items.length}.`] : [] };
 }
 
-const SECONDS = { d: 86_400, h: 3600, m: 60, s: 1 };
-
 /** How long ago, in its largest unit, such as `3h`. */
 export function age(time: string): string {
-  const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
-  const [unit, size] = Object.entries(SECONDS).find(([, size]) => seconds >= size) ?? ["s", 1];
-  return `${Math.floor(seconds / size)}${unit}`;
+  return elapsed(Date.now() - Date.parse(time));
 }
 
 /** The seconds in a period written as `age` writes it. */
 export function secondsIn(option: string, period: string): number {
   const [, count, unit] = /^([1-9]\d*)([dhms])$/.exec(period) ?? [];
   if (!unit) throw new InputError(`--${option} is a period such as 90d, 12h or 30m, not "${period}"`);
-  return Number(count) * SECONDS[unit as keyof typeof SECONDS];
+  return Number(count) * UNIT_SECONDS[unit as keyof typeof UNIT_SECONDS];
 }

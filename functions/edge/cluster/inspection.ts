@@ -1,7 +1,7 @@
-import type { Fix } from "../../../shared/engine/finding.ts";
+import type { Finding } from "../../../shared/engine/finding.ts";
 import { InputError } from "../../../shared/errors.ts";
 import type { KubeObject, ObjectRef } from "../../../shared/kubernetes/object.ts";
-import { applyPatch } from "../../../shared/kubernetes/pointer.ts";
+import { applyPatch, invertPatch, type PatchOperation } from "../../../shared/kubernetes/pointer.ts";
 import { DEPLOYMENT, keyOf, STATEFUL_SET, typeOf } from "../../../shared/kubernetes/types.ts";
 import type { Workload } from "../../../shared/kubernetes/workloads.ts";
 import { type Simulation, simulationsOf } from "../../../shared/simulator/simulation.ts";
@@ -41,6 +41,8 @@ export interface Surroundings {
   /** Of the object, or of the one workload that it relates to. With a scaler, at its floor. */
   rollout?: Simulation;
   rolloutOnceFixed?: Simulation;
+  /** Of the fix's patch. */
+  inverse: PatchOperation[];
 }
 
 function canRollOut({ type }: Entry): boolean {
@@ -65,18 +67,23 @@ export class Inspection {
     this.#stores = stores;
   }
 
-  around(ref: ObjectRef, fix?: Fix): Surroundings | undefined {
-    const graph = new Graph(this.#stores.snapshot());
-    const subject = graph.snapshot.get(keyOf(typeOf(ref), ref.namespace ?? "", ref.name));
+  around({ id, object: ref }: Pick<Finding, "id" | "object">): Surroundings | undefined {
+    const snapshot = this.#stores.snapshot();
+    const graph = new Graph(snapshot);
+    const subject = snapshot.get(keyOf(typeOf(ref), ref.namespace ?? "", ref.name));
     if (!subject) return undefined;
     const found = Object.entries(RELATIONS)
       .map(([relation, path]) => ({ relation, entries: graph.follow(path, subject) as readonly Subject[] }))
       .filter(({ entries }) => entries.length > 0);
     const workloads = canRollOut(subject) ? [subject] : found.flatMap(({ entries }) => entries.filter(canRollOut));
     const workload = workloads.length === 1 ? workloads[0] : undefined;
-    const fixed = workload === subject && fix?.patch.length && entryOf(applyPatch(subject.object, fix.patch));
+    // The fleet's copy of the finding may be older than the object, and its patch no longer fit.
+    const { findings } = this.#stores.standings.read(subject.id);
+    const patch = findings.find((finding) => finding.id === id)?.fix?.patch ?? [];
+    const fixed = workload === subject && patch.length > 0 && entryOf(applyPatch(subject.object, patch));
     return {
       object: subject.object,
+      inverse: invertPatch(subject.object, patch),
       related: found.map(({ relation, entries }) => ({
         relation,
         objects: entries.slice(0, SHOWN_OF_A_RELATION).map(refOf),

@@ -4,7 +4,7 @@ import { type Manifest, readManifests, readObjects, wholly } from "../../../shar
 import { listOf } from "../../../shared/manifests/write.ts";
 import { type CheckOptions, type CheckReport, check, releaseIn } from "../../../shared/operations/check.ts";
 import { convert, targetVersion } from "../../../shared/operations/convert.ts";
-import { fix } from "../../../shared/operations/fix.ts";
+import { type FixReport, fix } from "../../../shared/operations/fix.ts";
 import { generate, timeOption } from "../../../shared/operations/generate.ts";
 import { plan } from "../../../shared/operations/plan.ts";
 import { simulate } from "../../../shared/operations/simulate.ts";
@@ -16,6 +16,9 @@ import { spend } from "../auth/rate-limit.ts";
 import { clusterOf } from "../cluster/client.ts";
 import { fleetRuleset, isFleetPolicyKnown, keepFleetPolicyFresh } from "../fleet-policy.ts";
 import { type Call, route } from "../http/route.ts";
+
+/** What the dashboard's form gives too. */
+type CheckCall = Omit<Call<"POST /v1/check">, "params">;
 
 /** The file that locations name, unless the query gives one. */
 const BODY = "body";
@@ -49,7 +52,7 @@ function underFleetPolicy<Answer>(invocation: Invocation, answer: () => Answer):
   return keepFleetPolicyFresh(invocation)?.then(answer) ?? answer();
 }
 
-function checkAlone({ body, query }: Call<"POST /v1/check">): CheckReport {
+function checkAlone({ body, query }: CheckCall): CheckReport {
   const manifests = manifestsIn(body, query.file);
   const report = check(manifests, checkOptionsOf(query));
   if (isFleetPolicyKnown()) return report;
@@ -60,7 +63,7 @@ function checkAlone({ body, query }: Call<"POST /v1/check">): CheckReport {
   return report;
 }
 
-function checkOverLive({ env, caller, body, query }: Call<"POST /v1/check">, cluster: string): Promise<CheckReport> {
+function checkOverLive({ env, caller, body, query }: CheckCall, cluster: string): Promise<CheckReport> {
   authorize(caller, "read");
   spend(env, caller.id);
   const { partial, namespace, release } = settingOf(query);
@@ -72,15 +75,19 @@ function asCommandPrints({ findings, notEvaluated, summary }: CheckReport): Answ
   return { findings, notEvaluated, errors: [], summary: { ...summary, skipped: 0 } };
 }
 
+export function answerCheck(call: CheckCall): AnswerOf<"POST /v1/check"> | Promise<AnswerOf<"POST /v1/check">> {
+  const { context, query } = call;
+  if (query.cluster !== undefined) return checkOverLive(call, query.cluster).then(asCommandPrints);
+  return underFleetPolicy(context, () => asCommandPrints(checkAlone(call)));
+}
+
+export function answerFix({ context, body, query }: CheckCall): FixReport | Promise<FixReport> {
+  return underFleetPolicy(context, () => fix(manifestsIn(body, query.file), checkOptionsOf(query)).report);
+}
+
 export const operationRoutes = [
-  route("POST /v1/check", (call) => {
-    const { context, query } = call;
-    if (query.cluster !== undefined) return checkOverLive(call, query.cluster).then(asCommandPrints);
-    return underFleetPolicy(context, () => asCommandPrints(checkAlone(call)));
-  }),
-  route("POST /v1/fix", ({ context, body, query }) =>
-    underFleetPolicy(context, () => fix(manifestsIn(body, query.file), checkOptionsOf(query)).report),
-  ),
+  route("POST /v1/check", answerCheck),
+  route("POST /v1/fix", answerFix),
   route("POST /v1/simulate", ({ body, query }) =>
     simulate(objectsIn(body), {
       namespace: query.namespace,

@@ -6,7 +6,7 @@ import { route } from "../http/route.ts";
 import { Problem } from "../problem.ts";
 
 /** The registry is asked first, so that a mistyped id wakes no Cluster object. */
-async function registeredClusterOf(env: Env, remediation: string): Promise<string> {
+export async function registeredClusterOf(env: Env, remediation: string): Promise<string> {
   const cluster = clusterOfRemediation(remediation);
   if (!(await fleetOf(env).registry.find(cluster))) throw new Problem(404, `There is no remediation "${remediation}".`);
   return cluster;

@@ -1,8 +1,12 @@
 import { expect, test, vi } from "vitest";
 import { LONGEST_WAIT_MS } from "../../../functions/edge/cluster/courier.ts";
-import { MAX_UNDELIVERED, UNDELIVERED_KEPT_MS, UndeliveredEvents } from "../../../functions/edge/cluster/undelivered.ts";
 import { Delivery } from "../../../functions/edge/cluster/delivery.ts";
 import { isBusEvent } from "../../../functions/edge/cluster/outbox.ts";
+import {
+  MAX_UNDELIVERED,
+  UNDELIVERED_KEPT_MS,
+  UndeliveredEvents,
+} from "../../../functions/edge/cluster/undelivered.ts";
 import { rulesNamed } from "../../../shared/analyzers/catalogue.ts";
 import { aContainer, aDeployment, aTemplate } from "../../../shared/analyzers/example-objects.ts";
 import { Ruleset } from "../../../shared/engine/ruleset.ts";
@@ -133,7 +137,10 @@ test("a dead sink's events wait three days, are then set aside for thirty, and a
   const local = await flapping(seeded(8));
   const { length } = local.updates;
   const oldestAt = new Date(local.now).toISOString();
-  const delivery = deliveryTo(local, aSink("dead", () => ({ reason: "HTTP 503", retryAfterMs: HOUR })));
+  const delivery = deliveryTo(
+    local,
+    aSink("dead", () => ({ reason: "HTTP 503", retryAfterMs: HOUR })),
+  );
   await drain(local, delivery, LONGEST_WAIT_MS - HOUR);
   const error = "HTTP 503";
   expect(delivery.told).toEqual([{ sink: "dead", waiting: length, oldestAt, undelivered: 0, dropped: 0, error }]);

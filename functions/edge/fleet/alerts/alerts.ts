@@ -128,7 +128,13 @@ export class Alerts extends FleetFeature {
   }
 
   /** A change of severity or labels can bring a finding to a new destination. Those that had it keep it. */
-  #seen(finding: LiveFinding, firstSync: boolean, cluster: RegisteredCluster, known: Sighting[], now: number): Sighting[] {
+  #seen(
+    finding: LiveFinding,
+    firstSync: boolean,
+    cluster: RegisteredCluster,
+    known: Sighting[],
+    now: number,
+  ): Sighting[] {
     const routes = destinationsFor(this.fleet.features.policy.current(), finding, cluster);
     if (routes.length === 0 && known.length === 0) return [];
     const { rule, severity } = finding;

@@ -57,7 +57,11 @@ export class Backlogs extends FleetFeature {
   }
 
   /** A page's cursor is the id of its last item. */
-  async undelivered({ limit, cursor, ...filter }: DeliveryQuery): Promise<{ deliveries: Undelivered[]; cursor?: string }> {
+  async undelivered({
+    limit,
+    cursor,
+    ...filter
+  }: DeliveryQuery): Promise<{ deliveries: Undelivered[]; cursor?: string }> {
     const from = cursor === undefined ? { cluster: "", sink: "", serial: 0 } : placeOf(cursor);
     if (!from) throw new Problem(400, "The cursor does not come from this listing.");
     const found: Undelivered[] = [];

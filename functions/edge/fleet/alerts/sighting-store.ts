@@ -101,7 +101,8 @@ export class SightingStore {
 
   /** Whether the cause is open anywhere, or the destination still believes so. */
   isLive(destination: string, cause: string): boolean {
-    const query = "SELECT 1 FROM sightings WHERE cause = ? AND destination = ? AND (told OR resolved_at IS NULL) LIMIT 1";
+    const query =
+      "SELECT 1 FROM sightings WHERE cause = ? AND destination = ? AND (told OR resolved_at IS NULL) LIMIT 1";
     return this.#database.first(query, cause, destination) !== undefined;
   }
 

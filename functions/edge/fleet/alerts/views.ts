@@ -38,7 +38,8 @@ export class Views {
     const view = this.#viewOf(shown);
     const hasButtons = this.#slack.isThreaded(destination) && this.#slack.signingSecret !== undefined;
     if (view && hasButtons) view.buttons = { message: id, cause };
-    if (view && snoozed_by !== null && quiet_until > Date.now()) view.snoozed = { member: snoozed_by, until: quiet_until };
+    if (view && snoozed_by !== null && quiet_until > Date.now())
+      view.snoozed = { member: snoozed_by, until: quiet_until };
     return view;
   }
 

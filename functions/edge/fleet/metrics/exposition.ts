@@ -1,4 +1,5 @@
 import { familyText, labelText, type MetricLabels } from "../../../../shared/prometheus.ts";
+import type { Backlog } from "../../../../shared/protocol/api/deliveries.ts";
 import { NO_COUNTS, type Vitals, withVitals } from "../../../../shared/protocol/vitals.ts";
 import { FleetFeature } from "../feature.ts";
 import { NO_FINDINGS, type SeverityCounts } from "../finding-tallies.ts";
@@ -17,8 +18,10 @@ export const METRICS = {
   ingest_events_total: ["counter", "Events accepted"],
   ingest_events_rejected_total: ["counter", "Events rejected"],
   ingest_lag_seconds: ["summary", "From a forwarder seeing a batch's oldest event until the service takes the batch"],
-  outbox_depth: ["gauge", "Updates that wait for a sink that is behind"],
-  outbox_age_seconds: ["gauge", "How long the oldest of those updates has waited"],
+  outbox_depth: ["gauge", "Events or messages that wait for a sink that is behind or failing"],
+  outbox_age_seconds: ["gauge", "How long the oldest of those has waited"],
+  outbox_undelivered: ["gauge", "Events or messages that are set aside until they are replayed"],
+  outbox_dropped: ["gauge", "Events or messages that were set aside and outlived their retention"],
   rows_written_total: ["counter", "Rows that the cluster's Durable Object has written, alarms included"],
   fleet_rows_written_total: ["counter", "Rows that the Fleet object has written since it last started"],
 } as const;
@@ -30,6 +33,13 @@ class Samples {
 
   add(name: Name, value: number, labels: MetricLabels = {}, suffix = ""): void {
     this.#families.get(name)?.push([suffix + labelText(labels), value]);
+  }
+
+  addBacklog({ sink, waiting, oldestAt, undelivered, dropped }: Backlog): void {
+    this.add("outbox_depth", waiting, { sink });
+    this.add("outbox_age_seconds", oldestAt ? (Date.now() - Date.parse(oldestAt)) / 1000 : 0, { sink });
+    this.add("outbox_undelivered", undelivered, { sink });
+    this.add("outbox_dropped", dropped, { sink });
   }
 
   addCluster({ id: cluster, status, vitals }: RegisteredCluster, findings: SeverityCounts): void {
@@ -58,7 +68,7 @@ class Samples {
 /** The text of `/metrics`, from what the clusters last reported. It wakes none of them and writes nothing. */
 export class Exposition extends FleetFeature {
   ofFleet(): string {
-    const { registry, tallies, remediationCounts } = this.fleet.features;
+    const { registry, tallies, remediationCounts, backlogs } = this.fleet.features;
     const samples = new Samples();
     const clusters = registry.all();
     const findings = tallies.ofEveryCluster();
@@ -68,6 +78,7 @@ export class Exposition extends FleetFeature {
     for (const [state, count] of Object.entries(remediationCounts.byState())) {
       samples.add("remediations", count, { state });
     }
+    for (const backlog of backlogs.totals()) samples.addBacklog(backlog);
     samples.add("fleet_rows_written_total", this.database.rowsWritten);
     return samples.text();
   }

@@ -1,6 +1,7 @@
 import { SEVERITIES } from "../../../../shared/engine/finding.ts";
 import type { Cluster } from "../../../../shared/protocol/api/clusters.ts";
 import type { Cause, FindingQuery } from "../../../../shared/protocol/api/findings.ts";
+import type { Halt, Pause } from "../../../../shared/protocol/api/remediations.ts";
 import type { LiveFinding } from "../../../../shared/protocol/findings.ts";
 import { HEARTBEAT_MS } from "../../../../shared/protocol/wire.ts";
 import { NAMED_AT_MOST } from "../../../../shared/wording.ts";
@@ -17,6 +18,12 @@ export interface HeatMap {
   matching: number;
   clusters: ClusterRow[];
   cells: FindingCount[];
+}
+
+/** What stops fixes from going out. */
+export interface Holds {
+  paused?: Pause;
+  halts: [rule: string, halt: Halt][];
 }
 
 /** A cause, with its first few findings. */
@@ -55,6 +62,15 @@ export class Overview extends FleetFeature {
       clusters,
       cells: tallies.counts(clusters.map(({ id }) => id)),
     };
+  }
+
+  holds(): Holds {
+    const { killSwitch, waves } = this.fleet.features;
+    return { paused: killSwitch.paused(), halts: [...waves.halts()] };
+  }
+
+  clusterIds(): string[] {
+    return this.database.all<{ id: string }>("SELECT id FROM clusters ORDER BY id").map(({ id }) => id);
   }
 
   /** Within one cluster, each finding is a cause of its own. */

@@ -1,0 +1,74 @@
+import type { FC } from "hono/jsx";
+import { figure } from "./basics.tsx";
+
+export interface Bar {
+  /** Shown on hover. */
+  title: string;
+  /** One for each series, from the bottom up. */
+  values: number[];
+}
+
+interface Props {
+  /** What the chart shows, for those who cannot see it. */
+  label: string;
+  series: { name: string; class: string }[];
+  bars: Bar[];
+  /** The values that get a line. The last is the top of the chart. */
+  ticks: number[];
+  ends: [left: string, right: string];
+  /** The share of its slot that a bar fills. */
+  thickness: number;
+  /** A bar to point out, with what to say of it. */
+  mark?: { index: number; text: string };
+}
+
+const HEIGHT = 132;
+const HEADROOM = 8;
+
+/** Widths are percentages and there is no viewBox, so the chart fits any screen and its text keeps its size. */
+export const StackedBars: FC<Props> = ({ label, series, bars, ticks, ends, thickness, mark }) => {
+  const scale = (HEIGHT - HEADROOM) / (ticks.at(-1) || 1);
+  const yOf = (value: number): string => (HEIGHT - value * scale).toFixed(1);
+  const across = (slots: number): string => `${((slots * 100) / bars.length).toFixed(2)}%`;
+  return (
+    <figure>
+      <div class={ticks.some((tick) => tick >= 1000) ? "plot thousands" : "plot"}>
+        <svg height={HEIGHT + 4} role="img" aria-label={label}>
+          {ticks.map((tick) => (
+            <>
+              <line x2="100%" y1={yOf(tick)} y2={yOf(tick)} />
+              <text x="-8" y={yOf(tick)} dy="4" text-anchor="end">
+                {figure(tick)}
+              </text>
+            </>
+          ))}
+          {bars.map(({ title, values }, index) => {
+            let top = 0;
+            const parts = values.map((value, layer) => {
+              top += value;
+              const place = { x: across(index + (1 - thickness) / 2), width: across(thickness), y: yOf(top) };
+              return value > 0 && <rect class={series[layer]?.class} {...place} height={(value * scale).toFixed(1)} />;
+            });
+            return (
+              <g>
+                <title>{title}</title>
+                {parts}
+              </g>
+            );
+          })}
+          {mark && <line class="mark" x1={across(mark.index + 0.5)} x2={across(mark.index + 0.5)} y2={HEIGHT + 4} />}
+        </svg>
+        <div class="pair">
+          <span>{ends[0]}</span>
+          <span>{ends[1]}</span>
+        </div>
+      </div>
+      <figcaption class="legend">
+        {series.map((layer) => (
+          <span class={`key ${layer.class}`}>{layer.name}</span>
+        ))}
+        {mark && <span>┆ {mark.text}</span>}
+      </figcaption>
+    </figure>
+  );
+};

@@ -1,0 +1,12 @@
+export type Query = Record<string, string | number | readonly string[] | undefined>;
+
+/** Every link is made here or by `pathOf`, so text from a cluster never becomes a part of an address. */
+export function href(path: string, query: Query = {}): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && String(value) !== "");
+  const search = new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)]));
+  return search.size === 0 ? path : `${path}?${search}`;
+}
+
+export function pathOf(collection: "clusters" | "findings" | "remediations", id: string): string {
+  return `/${collection}/${encodeURIComponent(id)}`;
+}

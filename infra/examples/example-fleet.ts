@@ -1,0 +1,93 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ApiClient, ApiError } from "../../functions/cli/service/api-client.ts";
+import type { KubeObject, Labels } from "../../shared/kubernetes/object.ts";
+import { readObjects } from "../../shared/manifests/read.ts";
+import { ExampleCluster } from "./example-cluster.ts";
+import { atStage, type Stage } from "./rollouts.ts";
+
+interface Example {
+  labels: Labels;
+  files: string[];
+  /** Played in order, once the cluster is synced. */
+  rollouts?: [deployment: `${string}/${string}`, tag: string, until: Stage][];
+  /** A rule whose proposed fix is approved. */
+  approve?: string;
+  /** It calls once, and so goes stale in a few minutes. */
+  silent?: boolean;
+}
+
+const EXAMPLES: Record<string, Example> = {
+  "example-staging": {
+    labels: { env: "staging", region: "eu" },
+    files: ["shop", "platform", "staging"],
+    rollouts: [
+      ["platform/gateway", "3.3.0", "complete"],
+      ["shop/cart", "2.5.0", "complete"],
+    ],
+    approve: "pdb-missing",
+  },
+  "example-prod-eu": {
+    labels: { env: "prod", region: "eu" },
+    files: ["shop", "platform", "prod-eu"],
+    rollouts: [
+      ["shop/checkout", "5.1.0", "progressing"],
+      ["shop/checkout", "5.0.3", "complete"],
+      ["platform/gateway", "3.3.0", "complete"],
+    ],
+  },
+  "example-prod-us": {
+    labels: { env: "prod", region: "us" },
+    files: ["shop", "platform", "prod-us"],
+    rollouts: [
+      ["shop/search", "1.19.0", "stalled"],
+      ["platform/gateway", "3.3.0", "progressing"],
+    ],
+  },
+  "example-lab": { labels: { env: "lab" }, files: ["platform", "lab"], silent: true },
+};
+
+function objectsIn(name: string): KubeObject[] {
+  const file = join(import.meta.dirname, `${name}.yaml`);
+  const objects = readObjects(readFileSync(file, "utf8"), file);
+  return objects.map((object) => (object.kind === "Deployment" ? atStage(object, "complete") : object));
+}
+
+/** What an earlier run, or its user, left in the data folder may refuse a step that the examples can do without. */
+function tolerating(status: number): (error: unknown) => void {
+  return (error) => {
+    if (!(error instanceof ApiError && error.status === status)) throw error;
+  };
+}
+
+/** Waits until the cluster is synced by a forwarder that has called at or after `since`. */
+export async function untilReady(api: ApiClient, id: string, since = ""): Promise<void> {
+  for (;;) {
+    const { status } = await api.call("GET /v1/clusters/{id}", { params: { id } });
+    if (status.phase === "ready" && (status.lastSeenAt ?? "") >= since) return;
+    await sleep(100);
+  }
+}
+
+async function play(api: ApiClient, id: string, example: Example): Promise<void> {
+  const { labels, files, rollouts = [], approve, silent } = example;
+  // The objects live in this process, so what the service knows of an earlier run's no longer holds.
+  await api.call("DELETE /v1/clusters/{id}", { params: { id } }).catch(tolerating(404));
+  const { token } = await api.call("POST /v1/clusters", { body: { id, labels } });
+  const cluster = new ExampleCluster(api.server, id, token, files.flatMap(objectsIn));
+  await cluster.connect();
+  await untilReady(api, id);
+
+  const { remediations } = await api.call("GET /v1/remediations", { query: { cluster: id, state: "proposed" } });
+  const fix = remediations.find(({ rule }) => rule === approve);
+  if (fix) await api.call("POST /v1/remediations/{id}/approve", { params: { id: fix.id } }).catch(tolerating(409));
+  await cluster.poll();
+  for (const rollout of rollouts) await cluster.rollOut(...rollout);
+  if (!silent) void cluster.keepPolling();
+}
+
+/** Four clusters with faults, rollouts and an applied fix, all made through the service's routes. */
+export async function playExamples(api: ApiClient): Promise<void> {
+  for (const [id, example] of Object.entries(EXAMPLES)) await play(api, id, example);
+}

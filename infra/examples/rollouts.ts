@@ -1,0 +1,34 @@
+import type { KubeObject } from "../../shared/kubernetes/object.ts";
+import { applyPatch, valueAt } from "../../shared/kubernetes/pointer.ts";
+
+const IMAGE = "/spec/template/spec/containers/0/image";
+const PROGRESS = {
+  progressing: { status: "True", reason: "ReplicaSetUpdated" },
+  stalled: { status: "False", reason: "ProgressDeadlineExceeded" },
+  complete: { status: "True", reason: "NewReplicaSetAvailable" },
+};
+export type Stage = keyof typeof PROGRESS;
+
+/** A Deployment with the status that its controller gives it at this stage of a rollout. */
+export function atStage(deployment: KubeObject, stage: Stage): KubeObject {
+  const wanted = Number(valueAt(deployment, "/spec/replicas") ?? 1);
+  const { generation = 1 } = deployment.metadata;
+  const status = {
+    observedGeneration: generation,
+    replicas: stage === "complete" ? wanted : wanted + 1,
+    updatedReplicas: stage === "complete" ? wanted : 1,
+    readyReplicas: wanted,
+    availableReplicas: wanted,
+    conditions: [{ type: "Progressing", ...PROGRESS[stage] }],
+  };
+  return { ...deployment, metadata: { ...deployment.metadata, generation }, status };
+}
+
+/** The next generation of a Deployment, with another tag on its first image. */
+export function withTag(deployment: KubeObject, tag: string): KubeObject {
+  const image = String(valueAt(deployment, IMAGE)).replace(/[^:]*$/, tag);
+  return applyPatch(deployment, [
+    { op: "replace", path: IMAGE, value: image },
+    { op: "add", path: "/metadata/generation", value: (deployment.metadata.generation ?? 1) + 1 },
+  ]);
+}

@@ -1,0 +1,214 @@
+import { readFileSync } from "node:fs";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { atStage } from "../../infra/examples/rollouts.ts";
+import { hasChromium, startBrowser } from "../support/browser.ts";
+import { aShop, syncExample } from "../support/example-cluster.ts";
+import { startService } from "../support/service.ts";
+import { waitFor } from "../support/wait-for.ts";
+
+const MARKUP = `"'><img src=x id=injected onerror=alert(1)><script>alert(2)</script></textarea>&amp;`;
+const NAME = MARKUP.replaceAll("/", "");
+
+function withMarkup(object) {
+  if (object.kind !== "Deployment") return object;
+  const metadata = { ...object.metadata, name: NAME, labels: { [MARKUP]: MARKUP }, annotations: { [MARKUP]: MARKUP } };
+  return atStage({ ...object, metadata }, "complete");
+}
+
+describe.skipIf(!hasChromium)("the dashboard in Chromium", () => {
+  let service;
+  let browser;
+  let eu;
+  /** Script errors, dialogs, breaches of the content policy, and requests to anywhere else. */
+  let faults = [];
+
+  beforeAll(async () => {
+    [service, browser] = await Promise.all([startService(), startBrowser()]);
+    eu = await syncExample(service, "eu", aShop("shop"), { env: "prod" });
+    await syncExample(service, "us", aShop("shop"), { env: "prod" });
+    const odd = await syncExample(service, "odd", aShop("odd").map(withMarkup), { [MARKUP]: MARKUP });
+    await odd.rollOut(`odd/${NAME}`, NAME, "complete");
+  });
+  afterAll(() => Promise.all([browser.close(), service.stop()]));
+  afterEach(() => {
+    const found = faults;
+    faults = [];
+    expect(found).toEqual([]);
+  });
+
+  async function newPage(options) {
+    const page = await browser.newPage({ baseURL: service.url, ...options });
+    onTestFinished(() => page.close());
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("dialog", (dialog) => faults.push(`dialog ${dialog.message()}`));
+    page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
+    page.on("request", (request) => request.url().startsWith(service.url) || faults.push(request.url()));
+    return page;
+  }
+
+  async function signedIn(options, token = service.adminToken) {
+    const page = await newPage(options);
+    const { code } = await service.call("POST", "/v1/sign-in-codes", undefined, { token });
+    await page.goto(`/sign-in?code=${code}`);
+    return page;
+  }
+
+  const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+  const rowsOf = (page) => page.locator("[data-row]").allTextContents();
+
+  async function pathsOfEveryPage(cluster) {
+    const [{ id, remediation }] = await service.findings({ cluster, rule: "rollout-zero-availability" });
+    const listings = ["findings", "remediations"].map((name) => `/${name}?cluster=${cluster}`);
+    return ["/", `/clusters/${cluster}`, `/findings/${id}`, `/remediations/${remediation}`, ...listings];
+  }
+
+  test("a token signs in, back to the page that was asked for, and no script can read the cookie", async () => {
+    const page = await newPage();
+    await page.goto("/findings?cluster=eu");
+    await page.getByLabel("Token").fill("wrong");
+    await press(page, "Sign in");
+    expect(await page.getByRole("alert").textContent()).toContain("not one of this service's");
+    await page.getByLabel("Token").fill(service.adminToken);
+    await press(page, "Sign in");
+    await page.waitForURL("/findings?cluster=eu");
+    expect(await page.evaluate(() => document.cookie)).toBe("");
+    await press(page, "Sign out");
+    await page.waitForURL("/sign-in");
+    await page.goto("/");
+    expect(await page.title()).toBe("Sign in · Fencepost");
+  });
+
+  test("the heat map leads to findings, which are grouped by cause and keep their filters in the address", async () => {
+    const page = await signedIn();
+    expect(await page.getByRole("img", { name: /^Open findings/ }).getAttribute("aria-label")).toMatch(/and \d+ now/);
+    await page.getByLabel("Find clusters").fill("env=prod");
+    await page.keyboard.press("Enter");
+    await page.waitForURL(/search=/);
+    expect(await rowsOf(page)).toEqual(["eu", "us"]);
+    await page.getByRole("link", { name: "By rule" }).click();
+    await page.getByRole("link", { name: "1 rollout-zero-availability in us" }).click();
+    await page.waitForURL("/findings?cluster=us&rule=rollout-zero-availability");
+
+    await page.getByLabel("Cluster").fill("");
+    await page.getByLabel("Namespace").fill("shop");
+    await page.getByLabel("High").check();
+    await press(page, "Filter");
+    await page.waitForURL(/namespace=shop&severity=high/);
+    await page.reload();
+    expect(await page.getByLabel("High").isChecked()).toBe(true);
+    expect(await rowsOf(page)).toEqual(["Deployment shop/cart"]);
+    expect(await page.locator(".row").textContent()).toContain("2 clusters");
+
+    await page.goto("/findings?cluster=absent");
+    await page.getByRole("heading", { name: 'There is no cluster "absent"' }).waitFor();
+  });
+
+  test("a finding is reached, approved and undone by keyboard, and the audit log says who did it", async () => {
+    const { token } = await service.call("POST", "/v1/tokens", { name: "on-call", scope: "admin" });
+    const page = await signedIn({}, token);
+    await page.goto("/findings?cluster=eu");
+    await page.keyboard.press("j");
+    await page.keyboard.press("Enter");
+    await page.getByText("The controller scales the old pods to zero").waitFor();
+    await page.getByText("PodDisruptionBudget shop/cart").waitFor();
+    expect(await page.locator("del").textContent()).toMatch(/^- +maxUnavailable: 100%$/);
+    expect(await page.locator("ins").textContent()).toMatch(/^\+ +maxUnavailable: 1$/);
+    for (const left of [0, 2]) await page.getByRole("img", { name: `at worst ${left} available` }).waitFor();
+
+    const zeroAvailability = { cluster: "eu", rule: "rollout-zero-availability" };
+    for (const [button, state, open] of [
+      ["Approve", "Applied", 0],
+      ["Undo", "Reverted", 1],
+    ]) {
+      await page.getByRole("button", { name: button }).press("Enter");
+      await page.getByText("Waiting for the forwarder in eu").waitFor();
+      await waitFor(async () => {
+        await eu.poll();
+        return (await service.findings(zeroAvailability)).length === open;
+      });
+      await page.locator(".badge", { hasText: state }).waitFor();
+    }
+    await page.getByRole("link", { name: "Audit log" }).click();
+    await page.getByRole("row", { name: /on-call Remediation approved Deployment shop\/cart/ }).waitFor();
+  });
+
+  test("a read token is offered no button, and is told why", async () => {
+    const { token } = await service.call("POST", "/v1/tokens", { name: "viewer", scope: "read" });
+    const page = await signedIn({}, token);
+    await page.goto(`/findings/${(await service.findings({ cluster: "us" }))[0].id}`);
+    await page.getByText("need an admin token").waitFor();
+    expect(await page.getByRole("button", { name: "Approve" }).count()).toBe(0);
+  });
+
+  test("a pause shows on the fleet's page and beside a fix", async () => {
+    await service.call("POST", `/v1/remediations/pause?${new URLSearchParams({ reason: MARKUP })}`);
+    onTestFinished(() => service.call("POST", "/v1/remediations/resume"));
+    const page = await signedIn();
+    for (const path of ["/", "/remediations", `/findings/${(await service.findings({ cluster: "us" }))[0].id}`]) {
+      await page.goto(path);
+      expect(await page.getByRole("status").first().textContent()).toMatch(/Fixes are paused.*root.*onerror/);
+    }
+  });
+
+  test("pasted manifests give findings with their lines and a diff, and bad ones keep their text", async () => {
+    const page = await signedIn();
+    const shop = `\n${readFileSync("infra/examples/shop.yaml", "utf8")}`;
+    await page.goto("/check");
+    await page.keyboard.press("/");
+    await page.keyboard.insertText(shop);
+    await page.keyboard.press("Control+Enter");
+    await page.getByRole("heading", { name: "1 finding in 4 objects" }).waitFor();
+    const line = shop.split("\n").findIndex((text) => text.includes("100%")) + 1;
+    expect(await page.locator(".row").textContent()).toContain(`line ${line}`);
+    expect(await page.locator("ins").textContent()).toContain("maxUnavailable: 1");
+    expect(await page.getByLabel("Manifests").inputValue()).toBe(shop);
+
+    await page.getByLabel("Manifests").fill(shop.replace("100%", "1").replace("replicas: 3", "replicas: 0"));
+    await page.getByLabel("Lay over").selectOption("us");
+    await press(page, "Check");
+    await page.getByText("capacity-drop").waitFor();
+
+    await page.getByLabel("Manifests").fill(`a: [${MARKUP}`);
+    await press(page, "Check");
+    expect(await page.getByRole("alert").textContent()).toMatch(/manifests:1/);
+    expect(await page.getByLabel("Manifests").inputValue()).toBe(`a: [${MARKUP}`);
+  });
+
+  test("markup in a name, labels, annotations, an image or a filter stays text on every page", async () => {
+    // With the content policy off, the escaping alone has to hold.
+    const page = await signedIn({ bypassCSP: true });
+    await service
+      .call("POST", "/v1/tokens", { name: MARKUP, scope: "admin" })
+      .then(({ token }) => service.call("PATCH", "/v1/clusters/odd", {}, { token }));
+    const given = encodeURIComponent(MARKUP);
+    for (const path of [
+      ...(await pathsOfEveryPage("odd")),
+      "/audit",
+      `/findings?cluster=${given}`,
+      `/clusters/${given}`,
+    ]) {
+      await page.goto(path);
+      expect(await page.locator("main").textContent(), path).toContain("<img src=x id=injected");
+      expect(await page.locator("#injected, body script").count(), path).toBe(0);
+    }
+    await page.goto("/findings?cluster=odd&severity=high&rule=rollout-zero-availability");
+    await page.locator("[data-row]").click();
+    await page.getByText("The object", { exact: true }).click();
+    expect(await page.locator("h1").textContent()).toBe(`Deployment odd/${NAME}`);
+    expect(await page.locator(".chip").textContent()).toBe(`${MARKUP}=${MARKUP}`);
+    expect(await page.locator("details pre").textContent()).toMatch(/annotations:\n.*id=injected/);
+  });
+
+  test("no page is wider than a phone, and the theme follows the system until it is switched", async () => {
+    const page = await signedIn({ viewport: { width: 360, height: 740 }, colorScheme: "dark" });
+    for (const path of [...(await pathsOfEveryPage("odd")), "/?by=rule", "/audit", "/check", "/absent"]) {
+      await page.goto(path);
+      expect(await page.evaluate(() => document.documentElement.scrollWidth), path).toBe(360);
+    }
+    const red = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]));
+    expect(await red()).toBeLessThan(40);
+    await press(page, "Light or dark");
+    await page.reload();
+    expect(await red()).toBeGreaterThan(220);
+  });
+});
