@@ -1,6 +1,8 @@
 // `npm start`, `npm test` and `npm run build`. It runs on Node 20, and sets up whatever else they need.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { realpathSync, unlinkSync } from "node:fs";
+import { join } from "node:path";
 import { hasDependencies, provideNode, provideTestServers, ROOT } from "./toolchain.mjs";
 
 const NO_CALLS_OUT = {
@@ -54,11 +56,33 @@ async function build() {
 }
 
 /**
+ * In a global install from Git, npm puts a link to its temporary clone in the package's place, which loses the
+ * dependencies and soon leads nowhere. A copy has to replace it.
+ * @type {() => boolean}
+ */
+function isLinkingGitClone() {
+  const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global: global, npm_config_install_links: copies } = process.env;
+  return Boolean(fromGit) && global === "true" && copies !== "true";
+}
+
+/** @type {() => Promise<number>} */
+async function replaceLinkWithCopy() {
+  const link = join(execFileSync("npm", ["root", "--global"], { encoding: "utf8" }).trim(), "fencepost");
+  if (realpathSync(link) === realpathSync(ROOT)) unlinkSync(link);
+  return run("npm", "install", "--global", "--install-links", ".");
+}
+
+/**
  * The one script that npm runs both to pack and to install from Git. It also ends `npm ci`, which needs no build.
  * @type {() => Promise<number>}
  */
 async function prepare() {
-  return process.env.npm_command === "ci" ? 0 : build();
+  const { npm_command: command, npm_config_package_lock_only: lockOnly } = process.env;
+  if (command === "ci" || lockOnly === "true") return 0;
+  if (isLinkingGitClone()) return replaceLinkWithCopy();
+  // npm hands its options down, and these would stop the `npm ci` that the build may need.
+  Object.assign(process.env, { npm_config_global: "false", npm_config_location: "project", npm_config_dry_run: "false" });
+  return build();
 }
 
 /** @type {(args: string[]) => Promise<number>} */
