@@ -57,7 +57,8 @@ async function build() {
 
 /**
  * In a global install from Git, npm puts a link to its temporary clone in the package's place, which loses the
- * dependencies and soon leads nowhere. A copy has to replace it.
+ * dependencies and soon leads nowhere. A copy has to replace it. `bundleDependencies` in package.json makes npm wait
+ * for this before it unpacks the dependencies into the same place.
  * @type {() => boolean}
  */
 function isLinkingGitClone() {

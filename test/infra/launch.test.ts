@@ -33,6 +33,13 @@ test("start installs only when the lock file has changed, then builds and passes
   ]);
 });
 
+test("prepare builds the programs and the library, except after `npm ci` or a change to the lock file alone", () => {
+  const callsWith = (env) => launch(["prepare"], { env }).calls;
+  expect(callsWith({ npm_command: "pack" })).toEqual(["node infra/build.ts", "node infra/build-library.ts"]);
+  expect(callsWith({ npm_command: "ci" })).toEqual([]);
+  expect(callsWith({ npm_command: "install", npm_config_package_lock_only: "true" })).toEqual([]);
+});
+
 test("with an old Node and no micromamba, it says what to install", () => {
   const run = launch(["start"], { nodeVersion: "v20.19.0" });
   expect(run).toMatchObject({ status: 1, calls: [], stderr: expect.stringMatching(/Node 24.*micromamba/) });

@@ -69,9 +69,8 @@ describe.skipIf(!hasHelm)("rendered", () => {
     expect(first.objects.map(({ kind }) => kind)).not.toContain("Secret");
   });
 
-  test("the service chart passes on every setting that the service reads", async () => {
-    const names = readFileSync("functions/edge/env.ts", "utf8").match(/(?<=^ {2})\w+(?=\?: string)/gm);
-    expect(names).toContain("FENCEPOST_ADMIN_TOKEN");
+  test("the service chart passes on any setting, without a file's last newline", async () => {
+    const names = ["FENCEPOST_ADMIN_TOKEN", "FENCEPOST_SLACK_WEBHOOK_URL_TEAM_2", "AWS_SECRET_ACCESS_KEY"];
     const { objects } = await render("service", {
       settings: Object.fromEntries(names.map((name) => [name, "a: b\n"])),
     });
