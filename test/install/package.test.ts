@@ -63,14 +63,11 @@ async function installFromGit() {
   return installedIn(prefix);
 }
 
-const installed = {};
-
 beforeAll(async () => {
-  [installed.tarball, installed.git] = await Promise.all([installTarball(), installFromGit()]);
   plane = hasControlPlane ? await startControlPlane() : undefined;
   await plane?.apply(RISKY);
   writeFileSync(join(scratch, "risky.json"), JSON.stringify(RISKY));
-}, INSTALL_MS);
+});
 
 afterAll(async () => {
   await plane?.stop();
@@ -89,9 +86,17 @@ async function serve(bin) {
   return service.until(() => /listening on (\S+)/.exec(service.output())?.[1]);
 }
 
-describe.each(["tarball", "git"])("installed from %s", (source) => {
+describe.each([
+  ["a tarball", installTarball],
+  ["Git", installFromGit],
+])("installed from %s", (_, install) => {
+  let bin, project;
+
+  beforeAll(async () => {
+    ({ bin, project } = await install());
+  }, INSTALL_MS);
+
   test("it checks", async () => {
-    const { bin } = installed[source];
     expect((await run(scratch, bin, "--version")).stdout).toBe(`${version}\n`);
     await expect(run(scratch, bin, "check", "risky.json")).rejects.toMatchObject({
       code: 1,
@@ -100,7 +105,6 @@ describe.each(["tarball", "git"])("installed from %s", (source) => {
   });
 
   test.skipIf(!hasControlPlane)("it serves and forwards, and has the chart that `cluster add` names", async () => {
-    const { bin } = installed[source];
     const server = `--server=${await serve(bin)}`;
     const admin = (...args) => run(scratch, bin, ...args, server, `--token=${ADMIN_TOKEN}`);
     const { stdout: token, stderr } = await admin("cluster", "add", "prod");
@@ -111,9 +115,8 @@ describe.each(["tarball", "git"])("installed from %s", (source) => {
   });
 
   test("a TypeScript project compiles against the library and the client, and runs", async () => {
-    const { bin, project } = installed[source];
     cpSync("test/install/consumer.mts", join(project, "consumer.mts"));
-    const strictly = ["--strict", "--module=nodenext", "--target=es2024", "--skipLibCheck=false"];
+    const strictly = "--strict --module nodenext --target es2024 --skipLibCheck false".split(" ");
     const tsc = run(project, resolve("node_modules/.bin/tsc"), ...strictly, "consumer.mts");
     expect((await tsc.catch((failure) => failure)).stdout).toBe("");
     const { findingsOf } = await import(pathToFileURL(join(project, "consumer.mjs")));
