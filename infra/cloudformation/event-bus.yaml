@@ -56,7 +56,7 @@ Resources:
     Type: AWS::Events::Rule
     Properties:
       Description: A sample, which queues each high or critical finding as it opens
-      EventBusName: !Ref Bus
+      EventBusName: !GetAtt Bus.Name
       State: ENABLED
       EventPattern:
         source: [fencepost]
@@ -92,7 +92,7 @@ Resources:
 Outputs:
   BusName:
     Description: The value for FENCEPOST_EVENT_BUS
-    Value: !Ref Bus
+    Value: !GetAtt Bus.Name
   PublisherName:
     Description: The user whose access key the service needs
     Value: !Ref Publisher

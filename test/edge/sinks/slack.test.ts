@@ -30,6 +30,7 @@ test("50 clusters with one fault give one message, and 5,000 findings at once a 
   const words = wordsOf(await saying("rollout-zero-availability"));
   expect(words).toContain(`Open in 50 clusters: ${ids.join(", ")}`);
   expect(words).toContain("fencepost remediations approve cluster-00.");
+  expect(slack.messages).toHaveLength(1);
 
   await clusters[0].apply(Array.from({ length: 5000 }, (_, index) => unsafeDeployment(`app-${index}`)));
   const digests = () => slack.messages.slice(1).map((message) => Number.parseInt(message.text, 10));
