@@ -11,7 +11,6 @@ const SOONEST_AGAIN_MS = 1000;
 /** What is remembered of an automatic fix from its patch until its verdict. */
 export interface Soak {
   start: number;
-  end: number;
   readyBefore: number;
   lessReadySince?: number;
 }
@@ -33,8 +32,13 @@ export function readyPodsOf({ status }: Workload): number {
 }
 
 /** Silence proves nothing, so no verdict is given until the cluster has been heard from after its time. */
-export function judgeSoak(soak: Soak, { workload, resolved, knownAt }: Evidence, now: number): SoakVerdict {
-  const { start, end, readyBefore } = soak;
+export function judgeSoak(
+  soak: Soak,
+  end: number,
+  { workload, resolved, knownAt }: Evidence,
+  now: number,
+): SoakVerdict {
+  const { start, readyBefore } = soak;
   const ready = readyPodsOf(workload);
   // A workload that has been scaled down since owes no more pods than it wants.
   const lessReady = ready < Math.min(readyBefore, workload.spec?.replicas ?? 1);

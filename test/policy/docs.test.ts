@@ -11,6 +11,10 @@ test("the example policy compiles", () => {
   expect(waveOfCluster(exampleIn("docs/policy.md"), { id: "eu-1" }).name).toBe("europe");
 });
 
+test("the policy of the remediation guide compiles", () => {
+  expect(waveOfCluster(exampleIn("docs/remediation.md"), { labels: { env: "staging" } }).name).toBe("staging");
+});
+
 test("the example custom rule caps replicas", () => {
   const policy = exampleIn("docs/custom-rules.md");
   expect(resultsUnder(policy, [aDeployment({ replicas: 20 })])).toEqual([]);

@@ -30,8 +30,8 @@ async function* pagesOf(api: ApiClient, { body, query }: DiffRequest): AsyncGene
   } while (cursor);
 }
 
-function detailOf({ effect, fix, wave, severity, earlierSeverity, message }: PolicyEffect): string {
-  if (fix) return `${describeFix(fix)}, in wave ${wave}`;
+function detailOf({ effect, fix, wave, readOnly, severity, earlierSeverity, message }: PolicyEffect): string {
+  if (fix) return `${describeFix(fix)}, in wave ${wave}${readOnly ? ", once the forwarder has --allow remediate" : ""}`;
   return effect === "severity" ? `${earlierSeverity} to ${severity}` : message;
 }
 

@@ -95,7 +95,8 @@ export class PolicyPreview {
       .filter((finding) => this.#offers.wouldApply(subject, finding, standing, policy))
       .map((finding) => {
         const wave = waveOfCluster(policy, this.#stores.registration.current()).name;
-        return { ...effectOn("patch", finding), fix: finding.fix, wave };
+        const readOnly = !this.#stores.lease.session?.forwarder.allow.includes("remediate");
+        return { ...effectOn("patch", finding), fix: finding.fix, wave, readOnly };
       });
   }
 }

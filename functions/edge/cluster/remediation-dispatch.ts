@@ -53,7 +53,7 @@ export class RemediationDispatch implements ClusterFeature {
     stored.appliedAt = now;
     if (stored.byPolicy || stage === "waiting") {
       const end = now + policy.current.document.remediation.soak;
-      stored.soak = { start: now, end, readyBefore: stored.before?.ready ?? 0 };
+      stored.soak = { start: now, readyBefore: stored.before?.ready ?? 0 };
       stored.judgeAt = end;
       remediations.update(stored, { ...applied, stage: "soaking", soakUntil: new Date(end).toISOString() }, now);
     } else remediations.update(stored, applied, now);

@@ -47,7 +47,7 @@ export class RemediationVerification implements ClusterFeature {
   }
 
   #judge(stored: StoredRemediation, now: number): void {
-    const { remediations, standings, holds } = this.#stores;
+    const { remediations, standings, holds, policy } = this.#stores;
     const { rule } = stored.remediation;
     const entry = this.#stores.snapshot().get(stored.key);
     if (!stored.soak || !entry || entry.object.metadata.uid !== stored.uid) {
@@ -57,10 +57,14 @@ export class RemediationVerification implements ClusterFeature {
     const { findings, pending } = standings.read(entry.id);
     const resolved = ![...findings, ...pending].some((open) => open.rule === rule);
     const evidence = { workload: entry.object as Workload, resolved, knownAt: this.#knownAt(entry) };
-    const verdict = judgeSoak(stored.soak, evidence, now);
+    const end = stored.soak.start + policy.current.document.remediation.soak;
+    const verdict = judgeSoak(stored.soak, end, evidence, now);
     if (verdict.result === "soaking") {
       this.#needsNews ||= verdict.needsNews;
-      remediations.save({ ...stored, soak: verdict.soak, judgeAt: verdict.judgeAt });
+      const soaking = { ...stored, soak: verdict.soak, judgeAt: verdict.judgeAt };
+      const soakUntil = new Date(end).toISOString();
+      if (soakUntil === stored.remediation.soakUntil) remediations.save(soaking);
+      else remediations.update(soaking, { soakUntil }, now);
     } else if (verdict.result === "verified") remediations.update(stored, { stage: "verified" }, now);
     else {
       const undoRequestedBy = verdict.result === "harmed" ? SERVICE_ACTOR : undefined;

@@ -26,6 +26,7 @@ const policyEffectSchema = findingSchema.pick({ rule: true, object: true, messag
   earlierSeverity: severitySchema.optional(),
   fix: findingSchema.shape.fix,
   wave: z.string().optional().describe("The wave in which the patch would go out"),
+  readOnly: z.boolean().optional().describe("The patch would wait for a forwarder with --allow remediate"),
 });
 export type PolicyEffect = z.infer<typeof policyEffectSchema>;
 

@@ -90,6 +90,15 @@ describe("waves", () => {
     expect(status().rules[0].waves[0].heldBy).toBe("the forwarder of canary does not run with --allow remediate");
   });
 
+  test("a new soak time holds for the fixes that are soaking", async () => {
+    const { staging } = await addThree();
+    await fleet.apply(policy({ soak: "168h" }));
+    await fleet.apply(policy({ soak: "1m" }));
+    expect(fixesIn("canary")[0].soakUntil).toBe(new Date(NOW + MINUTE).toISOString());
+    await fleet.pass(MINUTE + 2000);
+    expect(writes(staging)).toEqual([1]);
+  });
+
   test("a silent cluster verifies nothing", async () => {
     const { staging } = await addThree();
     await fleet.apply(policy());
