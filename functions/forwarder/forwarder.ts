@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../shared/errors.ts";
 import { AllowList } from "../../shared/forwarding/allow-list.ts";
-import { leaseSchema, MAX_OBJECT_BYTES, PROTOCOL_VERSION } from "../../shared/protocol/wire.ts";
+import { describeMismatch, leaseSchema, MAX_OBJECT_BYTES, PROTOCOL_VERSION } from "../../shared/protocol/wire.ts";
 import { ActionQueue } from "./actions/queue.ts";
 import { keyedHash } from "./digests.ts";
 import { runEpoch, type Term } from "./epoch.ts";
@@ -10,7 +10,7 @@ import { hasStatus, KubeError } from "./kube/errors.ts";
 import type { Log } from "./log.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Runtime, Settings } from "./runtime.ts";
-import { type ServiceAddress, ServiceError, ServiceLink } from "./service/link.ts";
+import { isLoopback, type ServiceAddress, ServiceError, ServiceLink } from "./service/link.ts";
 import { Backoff, pause } from "./waiting.ts";
 
 export interface ForwarderOptions {
@@ -23,7 +23,7 @@ export interface ForwarderOptions {
 }
 
 /** Well below the service's limit: larger batches are no faster, and take more memory at both ends. */
-const BATCH_BYTES = 512 * 1024;
+const BATCH_BYTES = 256 * 1024;
 const MAX_LEASE_DELAY_MS = 5000;
 const MAX_EPOCH_DELAY_MS = 60_000;
 
@@ -51,12 +51,13 @@ export async function forward(options: ForwarderOptions, stopping: AbortSignal):
     allow,
     namespaces,
   });
+  if (address.server.startsWith("http:") && !isLoopback(address.server)) log("warn", "the token and the objects travel unencrypted", { server: address.server });
 
   try {
     while (!stopping.aborted) {
       metrics.set("leader", 0);
       metrics.set("synced", 0);
-      const term = await Promise.race([takeLease(runtime, instance, stopping), pause(stopping)]);
+      const term = await takeLease(runtime, instance, stopping);
       if (!term) break;
       log("info", "took the lease", { ...term });
       metrics.set("leader", 1);
@@ -87,9 +88,10 @@ async function takeLease(runtime: Runtime, instance: string, stopping: AbortSign
   let lastReason: string | undefined;
   while (!stopping.aborted) {
     try {
-      const kubernetesVersion = await kube.version();
+      const kubernetesVersion = await kube.version(stopping);
       const body = JSON.stringify({ ...request, kubernetesVersion });
-      const { epoch } = await service.post("lease", body, leaseSchema.parse, stopping);
+      const { epoch, protocol } = await service.post("lease", body, leaseSchema.parse, stopping);
+      if (protocol !== PROTOCOL_VERSION) throw new ServiceError(400, describeMismatch(PROTOCOL_VERSION, protocol));
       kube.discovery.forget();
       return { epoch, kubernetesVersion };
     } catch (error) {

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { InputError, messageOf } from "../errors.ts";
 import { describeRef, type KubeObject } from "../kubernetes/object.ts";
-import { eventSchema, MAX_OBJECT_BYTES, type WireEvent } from "./wire.ts";
+import { describeMismatch, eventSchema, MAX_OBJECT_BYTES, PROTOCOL_VERSION, type WireEvent } from "./wire.ts";
 
 export type ReadEvent =
   Exclude<WireEvent, { op: "put" }> | { op: "put"; hash: string; object: KubeObject; text: string };
@@ -13,6 +13,9 @@ export function describeIssues({ issues }: z.ZodError): string {
     .join("; ");
 }
 
+/** A message in another version of the wire. Whatever else seems wrong with it may be right in that version. */
+export class ProtocolMismatch extends InputError {}
+
 /** Parses a message of the wire, or throws an `InputError` that names the field and the cause. */
 export function readMessage<Schema extends z.ZodType>(schema: Schema, what: string, text: string): z.infer<Schema> {
   let json: unknown;
@@ -20,6 +23,10 @@ export function readMessage<Schema extends z.ZodType>(schema: Schema, what: stri
     json = JSON.parse(text);
   } catch (error) {
     throw new InputError(`The ${what} is not JSON: ${messageOf(error)}`);
+  }
+  const { protocol } = Object(json);
+  if (Number.isInteger(protocol) && protocol !== PROTOCOL_VERSION) {
+    throw new ProtocolMismatch(describeMismatch(protocol, PROTOCOL_VERSION));
   }
   const parsed = schema.safeParse(json);
   if (!parsed.success) throw new InputError(`The ${what} is malformed: ${describeIssues(parsed.error)}`);

@@ -19,9 +19,13 @@ export const PRESENT = "present";
 export const GRANTS = ["remediate", "stacksets", "rollout-history"] as const;
 export type Grant = (typeof GRANTS)[number];
 
-const protocol = z.literal(PROTOCOL_VERSION, {
-  error: `this service speaks protocol ${PROTOCOL_VERSION}; upgrade the service before its forwarders`,
-});
+/** For the logs of both ends. */
+export function describeMismatch(forwarder: number, service: number): string {
+  const older = forwarder < service ? "forwarder" : "service";
+  return `The forwarder speaks protocol ${forwarder} and the service protocol ${service}. Upgrade the ${older}.`;
+}
+
+const protocol = z.literal(PROTOCOL_VERSION);
 const type = z.string().regex(/^[^/\s]{1,320}$/);
 
 /** `POST /v1/clusters/{id}/lease`. While another forwarder holds the lease the answer is 409 with `Retry-After`. */
@@ -41,7 +45,7 @@ export const leaseRequestSchema = z.object({
 });
 export type LeaseRequest = z.infer<typeof leaseRequestSchema>;
 
-export const leaseSchema = z.object({ epoch: z.int() });
+export const leaseSchema = z.object({ protocol: z.int().describe("The version that the service speaks"), epoch: z.int() });
 export type Lease = z.infer<typeof leaseSchema>;
 
 export const eventSchema = z.discriminatedUnion("op", [

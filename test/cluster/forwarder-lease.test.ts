@@ -1,28 +1,12 @@
-import { once } from "node:events";
-import { connect, createServer } from "node:net";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { refOf } from "../../functions/forwarder/kube/client.ts";
 import { startControlPlane } from "../support/control-plane.ts";
 import { forwarderKubeconfig, startForwarder } from "../support/forwarder.ts";
 import { riskyDeployment } from "../support/forwarder-objects.ts";
+import { startRelay } from "../support/relay.ts";
 import { startService } from "../support/service.ts";
 import { hasControlPlane } from "../support/tools.ts";
 import { waitFor } from "../support/wait-for.ts";
-
-/** Passes connections on to the service. `freeze` leaves those that are open half open. */
-async function startRelay(url) {
-  const sockets = [];
-  const relay = createServer((near) => {
-    const far = connect(Number(new URL(url).port), "127.0.0.1");
-    for (const socket of [near, far]) sockets.push(socket.on("error", () => {}));
-    near.pipe(far).pipe(near);
-  });
-  await once(relay.listen(0, "127.0.0.1"), "listening");
-  return {
-    url: `http://127.0.0.1:${relay.address().port}`,
-    freeze: () => sockets.map((socket) => socket.unpipe()),
-    stop: () => [relay.close(), sockets.map((socket) => socket.destroy())],
-  };
-}
 
 describe.skipIf(!hasControlPlane)("forwarders and the real service", () => {
   const running = [];
@@ -78,6 +62,26 @@ describe.skipIf(!hasControlPlane)("forwarders and the real service", () => {
     await isSeen("crash", "meanwhile");
     expect(times(forwarder, "took the lease")).toBe(1);
     await forwarder.stop();
+  });
+
+  test("a forwarder with a later protocol is told so, and the service logs it", async () => {
+    const token = await service.addCluster("later");
+    const { status, body } = await service.request("POST", "/v1/clusters/later/lease", { token, body: { protocol: 2 } });
+    const detail = "The forwarder speaks protocol 2 and the service protocol 1. Upgrade the service.";
+    expect([status, body.detail]).toEqual([400, detail]);
+    await waitFor(() => service.process.output().includes(`"cluster":"later","error":"${detail}"`));
+  });
+
+  test("an object of 1.5 MB goes through", async () => {
+    const forwarder = start("large", await service.addCluster("large"));
+    const large = riskyDeployment("default", "large");
+    // Names leave in the clear, so the object is as large on the wire. Without managedFields it just fits in etcd.
+    large.spec.template.spec.containers[0].env = Array.from({ length: 1500 }, (_, i) => ({ name: `${"N".repeat(995)}${i}` }));
+    await plane.kube.create(large);
+    await waitFor(async () => (await service.findings({ cluster: "large" })).some(({ object }) => object.name === "large"));
+    expect((await service.call("GET", "/v1/clusters/large")).status.incomplete).toEqual({});
+    await forwarder.stop();
+    await plane.kube.delete(refOf(large));
   });
 
   test("replaces a socket that is half open", async () => {

@@ -221,6 +221,25 @@ describe.skipIf(!hasControlPlane)("a forwarder on a real API server", () => {
     expect([peer.leases.length, count("list-end", POD)]).toEqual([2, 2]);
   });
 
+  test("posts less often after a 429, and loses nothing", async () => {
+    await plane.createNamespace("throttled");
+    await start();
+    const faults = [{ status: 429, headers: { "retry-after": "2" } }];
+    const times = [];
+    peer.intercept = (route) => (route === "events" && times.push(Date.now()) ? faults.shift() : undefined);
+    for (const name of ["a", "b", "c"]) {
+      await create([configMap("throttled", name)]);
+      await waitFor(() => peer.get(CONFIG_MAP, "throttled", name));
+    }
+    expect(times[3] - times[2]).toBeGreaterThan(500);
+  });
+
+  test("exits 2 if the service speaks another protocol", async () => {
+    await launch({ intercept: () => ({ status: 200, body: { protocol: 2, epoch: 1 } }) });
+    expect(await forwarder.exited).toBe(2);
+    expect(forwarder.output()).toContain("speaks protocol 1 and the service protocol 2. Upgrade the forwarder.");
+  });
+
   test("sends less after a 413, and withholds an object that can never fit", async () => {
     await plane.createNamespace("large");
     const keys = Object.fromEntries(Array.from({ length: 2000 }, (_, i) => [`key-${i}`, ""]));

@@ -6,6 +6,7 @@ import { delimiter, join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
 import { connect } from "../../functions/forwarder/kube/connect.ts";
 import { pathOf } from "../../functions/forwarder/kube/discovery.ts";
+import { isWorthRetrying } from "../../functions/forwarder/kube/errors.ts";
 import { ServedTypes } from "../../functions/forwarder/watch/served-types.ts";
 
 const PODS = { apiVersion: "v1", kind: "Pod", plural: "pods", namespaced: true };
@@ -47,9 +48,10 @@ test("an unreadable kubeconfig is named, and not quoted", () => {
   expect(() => connect({ kubeconfig: file })).toThrow(/^cannot read the kubeconfig (?!.*zz-credential)/s);
 });
 
-test("a 429 is waited out", async () => {
+test("a 429, or a 503 that says when to come back, is waited out", async () => {
   const answers = [
     [429, {}, { "retry-after": "1" }],
+    [503, {}, { "retry-after": "1" }],
     [200, { gitVersion: "v1.34.0" }],
   ];
   respond = () => answers.shift();
@@ -83,6 +85,22 @@ test("a type counts as unserved only on the word of a server that is ready", asy
   await expect(served.resourceOf("Widget.example.com", false)).rejects.toMatchObject({ status: 500 });
   respond = () => [200, { groups: [] }];
   expect(await served.resourceOf("Widget.example.com", false)).toBeUndefined();
+});
+
+test("a proxy that answers 404 to everything makes no type unserved", async () => {
+  const served = new ServedTypes(connect({ kubeconfig: kubeconfig("a") }));
+  respond = () => [404, {}];
+  for (const type of ["Deployment.apps", "Service"]) {
+    await expect(served.resourceOf(type, false)).rejects.toMatchObject({ status: 404 });
+  }
+});
+
+test("a list that breaks off is a fault worth retrying", async () => {
+  respond = ({ socket }) => {
+    setImmediate(() => socket.end());
+    return [200, { items: [] }, { "content-length": "1000" }];
+  };
+  await expect(connect({ kubeconfig: kubeconfig("a") }).scan(PODS, () => {})).rejects.toSatisfy(isWorthRetrying);
 });
 
 test("a name stays one segment of the path", () => {

@@ -5,7 +5,7 @@ import { createServer as createTlsServer } from "node:https";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { keyOf, typeOf } from "../../shared/kubernetes/types.ts";
-import { batchSchema, eventSchema, leaseRequestSchema } from "../../shared/protocol/wire.ts";
+import { batchSchema, eventSchema, leaseRequestSchema, PROTOCOL_VERSION } from "../../shared/protocol/wire.ts";
 import { waitFor } from "./wait-for.ts";
 
 /**
@@ -72,7 +72,7 @@ export async function startPeer({ tls } = {}) {
     if (route === "lease") {
       peer.leases.push(leaseRequestSchema.loose().parse(JSON.parse(text)));
       sequence = 0;
-      return { status: 200, body: { epoch: ++epoch } };
+      return { status: 200, body: { protocol: PROTOCOL_VERSION, epoch: ++epoch } };
     }
     if (route !== "events") return { status: 404 };
     const batch = batchSchema.parse(JSON.parse(text));

@@ -4,13 +4,11 @@ import type { AddressInfo } from "node:net";
 import { InputError, messageOf } from "../../../shared/errors.ts";
 import { parseExtras } from "../../../shared/forwarding/allow-list.ts";
 import { GRANTS } from "../../../shared/protocol/wire.ts";
-import { forward } from "../../forwarder/forwarder.ts";
 import { serveHealth } from "../../forwarder/health.ts";
-import { connect } from "../../forwarder/kube/connect.ts";
+import { favourMemoryOverSpeed } from "../../forwarder/memory.ts";
 import { jsonLog, LOG_LEVELS } from "../../forwarder/log.ts";
 import { Metrics } from "../../forwarder/metrics.ts";
 import type { Settings } from "../../forwarder/runtime.ts";
-import { isLoopback } from "../../forwarder/service/link.ts";
 import { defineCommand, oneOf, type Values } from "../command.ts";
 import { clientFor, SERVICE_OPTIONS } from "../service/client-command.ts";
 
@@ -51,14 +49,15 @@ export const command = defineCommand({
     const { server } = clientFor(values);
     const token = (values.token ?? process.env.FENCEPOST_TOKEN ?? "").trim();
     const address = { server, cluster, token, ca: values["ca-file"] && readCertificates(values["ca-file"]) };
+    favourMemoryOverSpeed();
+    const { connect } = await import("../../forwarder/kube/connect.ts");
+    const { forward } = await import("../../forwarder/forwarder.ts");
     const kube = connect(values);
     const metrics = new Metrics();
     const health = values["health-address"]
       ? await serveHealth(...hostAndPort(values["health-address"]), metrics)
       : undefined;
     if (health) log("info", "serving health and metrics", { port: (health.address() as AddressInfo).port });
-    if (server.startsWith("http:") && !isLoopback(server))
-      log("warn", "the token and the objects travel unencrypted", { server });
 
     const stopping = new AbortController();
     for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stopping.abort());

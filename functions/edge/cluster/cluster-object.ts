@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { PolicyFile } from "../../../shared/protocol/api/policy.ts";
-import { readMessage } from "../../../shared/protocol/read-event.ts";
-import { batchSchema, CALL_NOW, leaseRequestSchema, MAX_BATCH_BYTES, PRESENT } from "../../../shared/protocol/wire.ts";
+import { ProtocolMismatch, readMessage } from "../../../shared/protocol/read-event.ts";
+import { batchSchema, CALL_NOW, leaseRequestSchema, MAX_BATCH_BYTES, PRESENT, PROTOCOL_VERSION } from "../../../shared/protocol/wire.ts";
 import { Database } from "../database.ts";
 import type { Env } from "../env.ts";
 import { fleetOf } from "../fleet/client.ts";
@@ -89,6 +89,9 @@ export class ClusterObject extends DurableObject<Env> {
       cluster.meter.countBatch(batch, receipt.rejected.length);
       return Response.json({ ...receipt, actions: await cluster.actions() });
     } catch (error) {
+      if (error instanceof ProtocolMismatch) {
+        logError("a forwarder was refused", error.message, { cluster: this.#find()?.cluster.stores.registration.find()?.id });
+      }
       return problemOf(error).toResponse();
     } finally {
       this.#moveOn(false);
@@ -160,7 +163,7 @@ export class ClusterObject extends DurableObject<Env> {
       throw new Problem(409, "Another forwarder holds this cluster's lease.", { "retry-after": "2" });
     }
     this.#closeSockets();
-    return Response.json({ epoch });
+    return Response.json({ protocol: PROTOCOL_VERSION, epoch });
   }
 
   #acceptSocket(request: Request, epoch: number): Response {

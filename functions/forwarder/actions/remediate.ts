@@ -12,7 +12,10 @@ import { refOf } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
 import type { ActionContext, Result } from "./context.ts";
 
-/** A conflict may come of a change that no rule reads, after which the action still holds. */
+/**
+ * A conflict may come of a change that no rule reads, after which the action still holds. After a 500, such as a
+ * timeout in etcd, only the live object tells whether the write was made.
+ */
 const ATTEMPTS = 4;
 const APPLIED: Result = { result: "applied" };
 
@@ -28,7 +31,7 @@ export class Remediator {
       try {
         return await this.#attempt(action, context);
       } catch (error) {
-        if (!hasStatus(error, 404, 409) || attempt === ATTEMPTS) throw error;
+        if (!hasStatus(error, 404, 409, 500) || attempt === ATTEMPTS) throw error;
       }
     }
   }

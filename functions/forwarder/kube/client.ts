@@ -31,7 +31,9 @@ export interface WatchEvent {
 }
 
 const PAGE_SIZE = 500;
-const WATCH_SECONDS = 240;
+/** A watch sends nothing while nothing changes, so only its end shows that a proxy has left it half open. */
+const WATCH_SECONDS = 45;
+const WATCH_OVERRUN_SECONDS = 15;
 
 function accept(kind: string, { metadataOnly }: ListOptions): string | undefined {
   return metadataOnly ? `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json` : undefined;
@@ -57,8 +59,8 @@ export class KubeClient extends Transport {
   }
 
   /** Such as `v1.34.3`. */
-  async version(): Promise<string> {
-    return (await this.request<{ gitVersion: string }>("GET", "/version")).gitVersion;
+  async version(signal?: AbortSignal): Promise<string> {
+    return (await this.request<{ gitVersion: string }>("GET", "/version", { signal })).gitVersion;
   }
 
   /** Undefined if there is no such object, or no such kind. */
@@ -94,7 +96,7 @@ export class KubeClient extends Transport {
         signal,
       });
       const items = new MapCutter(2);
-      for await (const chunk of body) {
+      for await (const chunk of this.chunksOf(body)) {
         for (const text of items.cut(chunk)) await visit(asKind(JSON.parse(text), resource));
       }
       const { metadata } = items.remainder() as { metadata: { continue?: string; resourceVersion: string } };
@@ -103,7 +105,7 @@ export class KubeClient extends Transport {
     }
   }
 
-  /** Changes after `resourceVersion`, until the server ends the watch in a few minutes. An expired version throws a 410. */
+  /** Changes after `resourceVersion`, until the server ends the watch in a minute or so. An expired version throws a 410. */
   async *watch(
     resource: Resource,
     resourceVersion: string,
@@ -114,12 +116,12 @@ export class KubeClient extends Transport {
     const body = await this.open("GET", pathOf(resource, namespace), {
       query: { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds, labelSelector, fieldSelector },
       accept: accept("PartialObjectMetadata", options),
-      silenceMs: (timeoutSeconds + 30) * 1000,
+      silenceMs: (timeoutSeconds + WATCH_OVERRUN_SECONDS) * 1000,
       signal,
     });
     options.onOpen?.();
     const events = new MapCutter(0);
-    for await (const chunk of body) {
+    for await (const chunk of this.chunksOf(body)) {
       for (const text of events.cut(chunk)) {
         const { type, object } = JSON.parse(text);
         if (type === "ERROR") throw new KubeError(object.code, object.message);

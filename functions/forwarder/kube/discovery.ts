@@ -18,6 +18,9 @@ interface ResourceList {
   resources: { name: string; kind: string; namespaced: boolean }[];
 }
 
+/** A 404 for one of these comes from a proxy that has lost the API server, and says nothing of what is served. */
+const ALWAYS_SERVED = ["/apis", "/api/v1"];
+
 function rootOf(apiVersion: string): string {
   return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }
@@ -80,7 +83,7 @@ export class Discovery {
     const answer =
       this.#answers.get(path) ??
       this.#transport.request("GET", path).catch((error: unknown) => {
-        if (hasStatus(error, 404)) return undefined;
+        if (hasStatus(error, 404) && !ALWAYS_SERVED.includes(path)) return undefined;
         this.#answers.delete(path);
         throw error;
       });

@@ -47,7 +47,19 @@ export class Transport {
     return (await body.json().catch((cause: unknown) => Promise.reject(this.#unreachable(cause)))) as Answer;
   }
 
-  /** The body of a 2xx answer, as a stream. Waits out a 429, and answers a 401 once with fresh credentials. */
+  /** The body of a 2xx answer, chunk by chunk. A connection that breaks part of the way throws a `KubeError` too. */
+  async *chunksOf(body: Dispatcher.ResponseData["body"]): AsyncGenerator<Buffer> {
+    try {
+      yield* body;
+    } catch (cause) {
+      throw this.#unreachable(cause);
+    }
+  }
+
+  /**
+   * The body of a 2xx answer, as a stream. Waits out a 429, or a 5xx that says when to come back, as Kubernetes' own
+   * client does, and answers a 401 once with fresh credentials.
+   */
   async open(method: Method, path: string, options: RequestOptions = {}): Promise<Dispatcher.ResponseData["body"]> {
     const signal = AbortSignal.any([this.#closed.signal, ...(options.signal ? [options.signal] : [])]);
     for (let attempt = 0; ; attempt++) {
@@ -60,9 +72,11 @@ export class Transport {
       } catch (cause) {
         throw this.#unreachable(cause);
       }
+      const retryAfter = Number(answer.headers["retry-after"]);
+      const isBusy = answer.statusCode === 429 || (answer.statusCode >= 500 && retryAfter > 0);
       if (answer.statusCode === 401 && attempt === 0) this.#renewAt = 0;
-      else if (answer.statusCode === 429 && attempt < THROTTLED_RETRIES) {
-        const seconds = Math.min(Number(answer.headers["retry-after"]) || 1, MAX_RETRY_AFTER_S);
+      else if (isBusy && attempt < THROTTLED_RETRIES) {
+        const seconds = Math.min(retryAfter || 1, MAX_RETRY_AFTER_S);
         await sleep(seconds * 1000 * (1 + Math.random() / 4), undefined, { signal });
       } else
         throw new KubeError(answer.statusCode, statusMessage(text) ?? `${method} ${path} got ${answer.statusCode}`);

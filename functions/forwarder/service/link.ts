@@ -40,20 +40,29 @@ export function isLoopback(server: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(server).hostname);
 }
 
+/** Aborting `signal` destroys each connection that this has made, even one that has become a WebSocket. */
+function dispatcherFor({ server, ca }: ServiceAddress, signal?: AbortSignal): Dispatcher {
+  const connect = { ...(ca && { ca: [...getCACertificates(), ca] }), signal };
+  const options = { connect, allowH2: false, maxResponseSize: MAX_ANSWER_BYTES };
+  return isLoopback(server)
+    ? new Agent(options)
+    : new EnvHttpProxyAgent({ ...options, proxyTls: connect, requestTls: connect });
+}
+
 /** The forwarder's three routes. It goes through `HTTPS_PROXY` or `HTTP_PROXY`, and follows no redirect. */
 export class ServiceLink {
+  readonly #address: ServiceAddress;
   readonly #base: string;
   readonly #authorization: string;
   readonly #dispatcher: Dispatcher;
   readonly #metrics: Metrics;
 
-  constructor({ server, cluster, token, ca }: ServiceAddress, metrics: Metrics) {
-    this.#base = `${server}/v1/clusters/${encodeURIComponent(cluster)}`;
-    this.#authorization = `Bearer ${token}`;
+  constructor(address: ServiceAddress, metrics: Metrics) {
+    this.#address = address;
+    this.#base = `${address.server}/v1/clusters/${encodeURIComponent(address.cluster)}`;
+    this.#authorization = `Bearer ${address.token}`;
+    this.#dispatcher = dispatcherFor(address);
     this.#metrics = metrics;
-    const tls = ca ? { ca: [...getCACertificates(), ca] } : {};
-    const options = { connect: tls, allowH2: false, maxResponseSize: MAX_ANSWER_BYTES };
-    this.#dispatcher = isLoopback(server) ? new Agent(options) : new EnvHttpProxyAgent({ ...options, proxyTls: tls });
   }
 
   /** `read` turns the JSON of a 2xx answer into the result, and throws if it cannot. */
@@ -97,9 +106,11 @@ export class ServiceLink {
     throw failure;
   }
 
-  openSocket(epoch: number): WebSocket {
+  /** End it with `signal`: `close()` waits for the other end, which on a half-open connection is for ever. */
+  openSocket(epoch: number, signal: AbortSignal): WebSocket {
+    const dispatcher = dispatcherFor(this.#address, signal);
     const headers = { authorization: this.#authorization };
-    return new WebSocket(`${this.#base}/socket?epoch=${epoch}`, { headers, dispatcher: this.#dispatcher });
+    return new WebSocket(`${this.#base}/socket?epoch=${epoch}`, { headers, dispatcher });
   }
 
   close(): Promise<void> {

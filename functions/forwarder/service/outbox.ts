@@ -11,7 +11,7 @@ export interface Item {
 }
 
 /** Past this, lists and watches stop reading, and the API server holds what is behind. Sizes count characters. */
-const FULL_AT = 1024 * 1024;
+const FULL_AT = 512 * 1024;
 
 /** What waits to be sent, in order. A newer event for an object takes the place of one that still waits. */
 export class Outbox {

@@ -25,7 +25,8 @@ export async function keepSocket(
   };
 
   while (!signal.aborted) {
-    const socket = service.openSocket(epoch);
+    const connection = new AbortController();
+    const socket = service.openSocket(epoch, connection.signal);
     const closed = new Bell();
     let alive = true;
     const onPong = (message: unknown): void => {
@@ -54,6 +55,7 @@ export async function keepSocket(
     unsubscribe(PONGS, onPong);
     socket.onmessage = null;
     socket.close();
+    connection.abort();
     setConnected(false);
     await backoff.wait(signal);
   }

@@ -7,12 +7,15 @@ import {
   receiptSchema,
 } from "../../../shared/protocol/wire.ts";
 import type { Runtime } from "../runtime.ts";
-import { Backoff, pause } from "../waiting.ts";
+import { Backoff } from "../waiting.ts";
 import { ServiceError } from "./link.ts";
 import { type Item, type Outbox, sizeOf } from "./outbox.ts";
 
 /** Long enough for the several changes of one `kubectl apply` to share a batch. */
 const LINGER_MS = 10;
+/** Each 429 at least doubles the time for which changes are gathered, and each receipt takes a little off it again. */
+const MAX_LINGER_MS = 5000;
+const LINGER_DECAY = 0.9;
 const MAX_RETRY_MS = 5000;
 /** A 413 for less than this is no matter of size. */
 const SMALLEST_LIMIT = 4096;
@@ -27,6 +30,7 @@ export class Uplink {
   readonly #outbox: Outbox;
   readonly #onActions: (actions: unknown[]) => void;
   #sequence = 1;
+  #lingerMs = LINGER_MS;
   #polling = true;
   #called = false;
   #releasing = false;
@@ -48,7 +52,7 @@ export class Uplink {
         if (remaining <= 0) break;
         await this.#outbox.filled.wait(signal, remaining);
       }
-      if (this.#outbox.size < limits.batchBytes) await pause(signal, LINGER_MS);
+      await this.#linger(signal);
       this.#called = false;
       await this.#deliver(this.#outbox.take(limits.batchBytes, MAX_BATCH_EVENTS), signal);
     }
@@ -68,6 +72,16 @@ export class Uplink {
   release(): void {
     this.#releasing = true;
     this.#outbox.addMarker({ op: "release" });
+  }
+
+  /** Waiting longer gains nothing once a batch is full, or the forwarder is about to stop. */
+  async #linger(signal: AbortSignal): Promise<void> {
+    const until = performance.now() + this.#lingerMs;
+    while (!signal.aborted && !this.#releasing && this.#outbox.size < this.#runtime.limits.batchBytes) {
+      const remaining = until - performance.now();
+      if (remaining <= 0) return;
+      await this.#outbox.filled.wait(signal, remaining);
+    }
   }
 
   async #deliver(items: Item[], signal: AbortSignal): Promise<void> {
@@ -92,7 +106,8 @@ export class Uplink {
         // A sequence number that may have been used cannot carry other events.
         if (error.status === 413 && this.#lowerLimits(items) && !perhapsStored) return this.#outbox.putBack(items);
         if (!error.isTransient) throw error;
-        perhapsStored ||= error.status !== 429;
+        if (error.status === 429) this.#lingerMs = Math.min(Math.max(this.#lingerMs * 2, error.retryAfterMs / 2), MAX_LINGER_MS);
+        else perhapsStored = true;
         log("warn", "a batch will be sent again", { sequence: this.#sequence, reason: error.message });
         await backoff.wait(signal, error.retryAfterMs);
       }
@@ -101,6 +116,7 @@ export class Uplink {
 
   #acknowledged({ rejected, actions }: z.infer<typeof lenientReceipt>, events: number): void {
     const { log, metrics } = this.#runtime;
+    this.#lingerMs = Math.max(this.#lingerMs * LINGER_DECAY, LINGER_MS);
     log("debug", "sent a batch", { sequence: this.#sequence++, events });
     for (const { object, reason } of rejected) log("warn", "the service rejected an event", { object, reason });
     metrics.add("batches_total");
