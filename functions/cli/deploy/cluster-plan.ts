@@ -1,3 +1,4 @@
+import { concurrently } from "../../../shared/concurrently.ts";
 import { type Plan, planBatch } from "../../../shared/generators/versioning/plan.ts";
 import { isVersioned, usesSourceCapacity } from "../../../shared/generators/versioning/settings.ts";
 import { stampOf } from "../../../shared/generators/versioning/stamps.ts";
@@ -5,7 +6,6 @@ import type { KubeObject } from "../../../shared/kubernetes/object.ts";
 import { keyOf } from "../../../shared/kubernetes/types.ts";
 import { entryOf, type Subject } from "../../../shared/snapshot/entry.ts";
 import type { KubeClient } from "../../forwarder/kube/client.ts";
-import { concurrently } from "./concurrently.ts";
 
 /** The plan for a cluster. It lists a kind in a namespace only if a manifest there has versions or a source. */
 export async function planInCluster(kube: KubeClient, objects: readonly KubeObject[]): Promise<Plan> {

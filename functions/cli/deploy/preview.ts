@@ -1,3 +1,4 @@
+import { concurrently } from "../../../shared/concurrently.ts";
 import { InputError } from "../../../shared/errors.ts";
 import type { Step } from "../../../shared/generators/versioning/plan.ts";
 import { describeRef, type KubeObject } from "../../../shared/kubernetes/object.ts";
@@ -8,7 +9,6 @@ import type { KubeClient } from "../../forwarder/kube/client.ts";
 import { hasStatus } from "../../forwarder/kube/errors.ts";
 import { safeText } from "../terminal.ts";
 import { type Definition, DRY_RUN, dryRunObject } from "./apply.ts";
-import { concurrently } from "./concurrently.ts";
 import { rivalsOn } from "./field-ownership.ts";
 import { withoutSecretValues } from "./secrets.ts";
 import { submissionOf } from "./submission.ts";

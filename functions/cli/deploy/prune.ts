@@ -1,3 +1,4 @@
+import { concurrently } from "../../../shared/concurrently.ts";
 import { dueForDeletion } from "../../../shared/generators/versioning/clean-up.ts";
 import { isBuiltIn } from "../../../shared/generators/versioning/kinds.ts";
 import { HPA, INGRESS, SERVICE_ACCOUNT, typeInGroup } from "../../../shared/kubernetes/types.ts";
@@ -6,7 +7,6 @@ import { entryOf, type Subject } from "../../../shared/snapshot/entry.ts";
 import type { KubeClient } from "../../forwarder/kube/client.ts";
 import { hasStatus } from "../../forwarder/kube/errors.ts";
 import { warn } from "../terminal.ts";
-import { concurrently } from "./concurrently.ts";
 
 const KNOWN_USERS: readonly string[] = [...WORKLOADS, HPA, INGRESS, SERVICE_ACCOUNT];
 

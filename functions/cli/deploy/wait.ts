@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { concurrently } from "../../../shared/concurrently.ts";
 import { describeRef, type KubeObject } from "../../../shared/kubernetes/object.ts";
 import { type RolloutStatus, rolloutStatusOf } from "../../../shared/kubernetes/rollout-status.ts";
 import { entryOf, refOf, type Subject } from "../../../shared/snapshot/entry.ts";
 import type { KubeClient } from "../../forwarder/kube/client.ts";
 import { hasStatus } from "../../forwarder/kube/errors.ts";
 import { painterFor, safeText } from "../terminal.ts";
-import { concurrently } from "./concurrently.ts";
 
 const FIRST_POLL_MS = 250;
 const SLOWEST_POLL_MS = 2000;

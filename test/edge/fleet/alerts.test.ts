@@ -2,6 +2,7 @@ import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { MAX_UNDELIVERED_MESSAGES } from "../../../functions/edge/fleet/alerts/slack-undelivered.ts";
 import { pressOf } from "../../../shared/alerts/buttons.ts";
 import { DEFAULT_POLICY_TEXT } from "../../../shared/policy/policy.ts";
+import { seeded } from "../../support/random.ts";
 import { buttonsOf, interactionOf, startSlack, wordsOf } from "../../support/slack.ts";
 import { fleetInNode } from "./fleet-in-node.ts";
 
@@ -274,6 +275,38 @@ test("routes go by owner, namespace, cluster labels and severity, and one that c
   const trials = await fleet.slackQueue.test();
   expect(trials).toHaveLength(5);
   expect(trials.filter(({ ok }) => !ok)).toMatchObject([{ destination: "webhook:absent", error }]);
+});
+
+test.each([
+  ["a webhook", 11],
+  ["a webhook", 24],
+  ["a bot", 3],
+  ["a bot", 4],
+])("through outages and evictions, the last word to %s on each finding is true, seed %i", async (mode, seed) => {
+  const random = seeded(seed);
+  const env = mode === "a bot" ? slack.botEnv("#main") : { FENCEPOST_SLACK_WEBHOOK_URL: slack.webhook("main") };
+  await start(env);
+  slack.intercept = () => random.chance(0.3) && { status: random.pick([429, 500]), error: "busy", retryAfter: 20 };
+  const isOpen = new Map();
+  for (let step = 0; step < 60; step++) {
+    const [cluster, name] = [random.pick(CLUSTERS.slice(0, 2)), random.pick(["cart", "web", "db"])];
+    const key = `${name} ${cluster}`;
+    (isOpen.get(key) ? resolve : open)(cluster, name);
+    isOpen.set(key, !isOpen.get(key));
+    if (random.chance(0.3)) fleet = fleetInNode(env, fleet.database);
+    await pass(random.pick([0, SECOND, 10 * SECOND, 5 * MINUTE, 2 * HOUR]));
+  }
+  await pass(3 * HOUR);
+
+  const lastWord = new Map();
+  for (const entry of slack.messages.flatMap((message) => wordsOf(message).split("`Deployment shop/").slice(1))) {
+    for (const [, state, clusters] of entry.matchAll(/(open|resolved) in (.*)/gi)) {
+      for (const cluster of clusters.match(/c0\d/g)) lastWord.set(`${entry.split("`")[0]} ${cluster}`, state);
+    }
+  }
+  const believedOpen = [...lastWord].filter(([, state]) => /open/i.test(state)).map(([key]) => key);
+  expect(believedOpen.sort()).toEqual([...isOpen.keys()].filter((key) => isOpen.get(key)).sort());
+  expect(fleet.backlogs.list()).toEqual([]);
 });
 
 describe("with a bot", () => {

@@ -5,9 +5,11 @@ import { localDatabase } from "../../support/local-cluster.ts";
 
 const STATUS = { phase: "ready", allow: [], objects: 0, incomplete: {}, notEvaluated: 0 };
 
-/** The Fleet object's features on Node's SQLite, with the calls that they make to Cluster objects recorded. */
-export function fleetInNode(env = {}) {
-  const database = localDatabase();
+/**
+ * The Fleet object's features on Node's SQLite, with the calls that they make to Cluster objects recorded. Given an
+ * earlier one's database, it is that object after an eviction.
+ */
+export function fleetInNode(env = {}, database = localDatabase()) {
   // The stand-in knows a script of several statements by its last semicolon.
   database.migrate(FLEET_MIGRATIONS.map((step) => (typeof step === "string" ? `${step};` : step)));
 

@@ -80,6 +80,10 @@ describe("the service", () => {
     const receiver = await startReceiver();
     const service = await serviceWith({ ...moto.env, FENCEPOST_EVENT_BUS: outputs.BusName, ...receiver.env });
     const cluster = await wireCluster(service, "prod", [unsafeDeployment("cart")]);
+    const [{ id: remediation }] = await service.remediations();
+    await service.call("POST", `/v1/remediations/${remediation}/approve`);
+    const action = await waitFor(async () => (await cluster.send([])).actions[0]);
+    await cluster.send([], [{ id: action.id, result: "applied" }]);
     await cluster.apply([safeDeployment("cart")]);
     const trial = await service.cli(["sinks", "test"]);
     expect(trial).toMatchObject({ status: 0, stdout: expect.stringMatching(/eventbridge .* ok\nwebhook .* ok/) });
@@ -87,6 +91,7 @@ describe("the service", () => {
     await waitFor(() => ofType("finding.resolved"));
     expectPublishedForm("Finding Opened", ofType("finding.opened").data);
     expectPublishedForm("Finding Resolved", ofType("finding.resolved").data);
+    expectPublishedForm("Remediation Applied", ofType("remediation.applied").data);
     expectPublishedForm("Sink Test", ofType("sink.test").data);
     for (const { headers, body, json } of receiver.taken) {
       const signed = `${headers["webhook-id"]}.${headers["webhook-timestamp"]}.${body}`;

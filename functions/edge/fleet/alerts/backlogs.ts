@@ -1,3 +1,4 @@
+import { concurrently } from "../../../../shared/concurrently.ts";
 import { compareText } from "../../../../shared/kubernetes/object.ts";
 import {
   type Backlog,
@@ -14,8 +15,6 @@ import { Slack } from "../../sinks/slack.ts";
 import { FleetFeature } from "../feature.ts";
 
 export const BACKLOG_TABLES = "CREATE TABLE backlogs (cluster TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID";
-
-const CLUSTERS_AT_ONCE = 20;
 
 type Queue = Omit<Place, "serial">;
 
@@ -88,11 +87,8 @@ export class Backlogs extends FleetFeature {
     const isWanted = (backlog: Backlog): boolean =>
       isNamed(backlog) && (on.has(backlog.sink) || (id ?? filter.sink) !== undefined);
     const queues = this.#queues(filter, isWanted);
-    let replayed = 0;
-    for (let from = 0; from < queues.length; from += CLUSTERS_AT_ONCE) {
-      const replays = queues.slice(from, from + CLUSTERS_AT_ONCE).map((queue) => this.#replay(queue, place?.serial));
-      for (const count of await Promise.all(replays)) replayed += count;
-    }
+    const counts = await concurrently(queues, (queue) => this.#replay(queue, place?.serial));
+    const replayed = counts.reduce((sum, count) => sum + count, 0);
     if (id !== undefined && replayed === 0) throw new Problem(404, `Nothing undelivered has the id "${id}".`);
     const subject = id ?? filter.sink ?? "all";
     if (replayed > 0) {

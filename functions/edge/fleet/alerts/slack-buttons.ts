@@ -1,5 +1,6 @@
 import { offersOf, type Press, sealOf } from "../../../../shared/alerts/buttons.ts";
 import { memberNote, nameOf } from "../../../../shared/alerts/cause-message.ts";
+import { concurrently } from "../../../../shared/concurrently.ts";
 import { messageOf } from "../../../../shared/errors.ts";
 import { isApprover } from "../../../../shared/policy/queries.ts";
 import type { Remediation } from "../../../../shared/protocol/remediations.ts";
@@ -12,8 +13,6 @@ import { alertStores } from "./stores.ts";
 
 export const PRESS_TABLES = `
   CREATE TABLE slack_presses (signature TEXT PRIMARY KEY, due INTEGER NOT NULL, press TEXT) WITHOUT ROWID`;
-
-const CLUSTERS_AT_ONCE = 20;
 
 const actorOf = ({ member }: Press): string => `slack:${member}`;
 
@@ -75,9 +74,7 @@ export class SlackButtons extends FleetFeature {
           () => done.push(cluster),
           (error) => failed.push({ cluster, reason: messageOf(error) }),
         );
-    for (let from = 0; from < all.length; from += CLUSTERS_AT_ONCE) {
-      await Promise.all(all.slice(from, from + CLUSTERS_AT_ONCE).map(decide));
-    }
+    await concurrently(all, decide);
     const outcome = [
       done.length > 0 && `${verb === "approve" ? "Approved" : "Asked to undo"} the fix in ${inWords(done.sort())}.`,
       failed[0] && `Could not ${verb} it in ${inWords(failed.map(({ cluster }) => cluster))}: ${failed[0].reason}`,

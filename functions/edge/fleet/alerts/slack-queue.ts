@@ -1,4 +1,5 @@
 import { marked, message, type SlackMessage, section } from "../../../../shared/alerts/blocks.ts";
+import { concurrently } from "../../../../shared/concurrently.ts";
 import { fingerprint } from "../../../../shared/engine/fingerprint.ts";
 import type { Destination } from "../../../../shared/policy/queries.ts";
 import type { Backlog, SinkTrial } from "../../../../shared/protocol/api/deliveries.ts";
@@ -104,13 +105,12 @@ export class SlackQueue extends FleetFeature {
     const routed = routes.map(({ channel, webhook }): Destination => {
       return channel === undefined ? { to: "webhook", name: String(webhook) } : { to: "channel", name: channel };
     });
-    const trials: SinkTrial[] = [];
-    for (const destination of new Set(["default", ...routed.map((route) => slack.destinationOf(route))])) {
+    const destinations = new Set(["default", ...routed.map((route) => slack.destinationOf(route))]);
+    return concurrently([...destinations], async (destination) => {
       const { refusal } = await slack.send(destination, "chat.postMessage", TEST_MESSAGE);
       this.#spacedUntil.set(destination, Date.now() + SPACING_MS);
-      trials.push({ sink: "slack", destination, ok: !refusal, error: refusal?.reason });
-    }
-    return trials;
+      return { sink: "slack", destination, ok: !refusal, error: refusal?.reason };
+    });
   }
 
   override dueAt(): number {

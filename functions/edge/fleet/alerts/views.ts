@@ -9,6 +9,8 @@ import type { Slack } from "../../sinks/slack.ts";
 import type { AlertMessage } from "./message-store.ts";
 import { type Selection, type Sighting, SightingStore, select } from "./sighting-store.ts";
 
+const isAnnounced = ({ told, resolved_at }: Sighting): boolean => (told === 1) === (resolved_at === null);
+
 /** Reads what messages should say now. */
 export class Views {
   readonly #database: Database;
@@ -35,8 +37,10 @@ export class Views {
     const shown = all.filter((sighting) =>
       kind === "cause" ? (sighting.resolved_at ?? Infinity) >= created_at : sighting.message === id,
     );
-    const view = this.#viewOf(shown);
-    const hasButtons = this.#slack.isThreaded(destination) && this.#slack.signingSecret !== undefined;
+    // A webhook's message cannot be corrected, so it leaves out what has not been announced and may yet pass in silence.
+    const threaded = this.#slack.isThreaded(destination);
+    const view = this.#viewOf(threaded ? shown : shown.filter(isAnnounced));
+    const hasButtons = threaded && this.#slack.signingSecret !== undefined;
     if (view && hasButtons) view.buttons = { message: id, cause };
     if (view && snoozed_by !== null && quiet_until > Date.now())
       view.snoozed = { member: snoozed_by, until: quiet_until };
