@@ -1,6 +1,7 @@
 import type { ChangeRule } from "../engine/change-rule.ts";
-import type { Rule } from "../engine/rule.ts";
+import type { Rule, RuleInfo } from "../engine/rule.ts";
 import { InputError } from "../errors.ts";
+import { FLEET_RULES } from "../fleet/index.ts";
 import { apiVersionRules } from "./api-versions/index.ts";
 import { changeRules } from "./changes/index.ts";
 import { containerRules } from "./containers/index.ts";
@@ -13,7 +14,7 @@ import { trafficRules } from "./traffic/index.ts";
 
 export type AnyRule = Rule | ChangeRule;
 
-export const TOPICS: readonly { title: string; rules: readonly AnyRule[] }[] = [
+const SNAPSHOT_TOPICS: readonly { title: string; rules: readonly AnyRule[] }[] = [
   { title: "Rollouts", rules: rolloutRules },
   { title: "Scaling", rules: scalingRules },
   { title: "Disruption", rules: disruptionRules },
@@ -25,12 +26,26 @@ export const TOPICS: readonly { title: string; rules: readonly AnyRule[] }[] = [
   { title: "Pod Security Standards", rules: podSecurityRules },
 ];
 
-export const CATALOGUE: readonly AnyRule[] = TOPICS.flatMap(({ rules }) => rules);
+export const TOPICS: readonly { title: string; rules: readonly RuleInfo[] }[] = [
+  ...SNAPSHOT_TOPICS,
+  { title: "Fleet", rules: FLEET_RULES },
+];
+
+export const BUILT_IN_RULES: readonly RuleInfo[] = TOPICS.flatMap(({ rules }) => rules);
+/** The built-in rules that judge a snapshot, which is all but the fleet's. */
+export const CATALOGUE: readonly AnyRule[] = SNAPSHOT_TOPICS.flatMap(({ rules }) => rules);
 export const DEFAULT_RULES: readonly AnyRule[] = CATALOGUE.filter((rule) => !rule.optIn);
+
+export function requireKnown(ids: readonly string[], known: readonly RuleInfo[]): void {
+  const unknown = ids.find((id) => !known.some((rule) => rule.id === id));
+  if (FLEET_RULES.some(({ id }) => id === unknown)) {
+    throw new InputError(`rule "${unknown}" judges a whole fleet, so only the service runs it`);
+  }
+  if (unknown !== undefined) throw new InputError(`there is no rule "${unknown}"; \`fencepost rules\` lists them`);
+}
 
 /** The rules with these ids, in the order of `known`. */
 export function rulesNamed(ids: readonly string[], known: readonly AnyRule[] = CATALOGUE): AnyRule[] {
-  const unknown = ids.find((id) => !known.some((rule) => rule.id === id));
-  if (unknown !== undefined) throw new InputError(`there is no rule "${unknown}"; \`fencepost rules\` lists them`);
+  requireKnown(ids, known);
   return known.filter((rule) => ids.includes(rule.id));
 }

@@ -1,8 +1,8 @@
-import type { Example } from "../engine/rule.ts";
+import type { Example, RuleInfo } from "../engine/rule.ts";
 import type { KubeObject } from "../kubernetes/object.ts";
 import { kindOfType } from "../kubernetes/types.ts";
 import { toYaml } from "../manifests/write.ts";
-import { type AnyRule, TOPICS } from "./catalogue.ts";
+import { TOPICS } from "./catalogue.ts";
 
 /** What a rule needs beyond the manifests: nothing, a cluster's status, or the state before a change. */
 export type Needs = "manifests" | "cluster" | "change";
@@ -26,7 +26,7 @@ export interface RuleDescription {
   fixes?: string;
 }
 
-export function describeRule(rule: AnyRule): RuleDescription {
+export function describeRule(rule: RuleInfo): RuleDescription {
   const { id, severity, subjects, summary, why, remedy, fixes } = rule;
   const needs = rule.live ? "cluster" : "compare" in rule ? "change" : "manifests";
   const kinds = subjects === "any" ? undefined : [...new Set(subjects.map(kindOfType))];
@@ -34,7 +34,7 @@ export function describeRule(rule: AnyRule): RuleDescription {
 }
 
 /** The words that set a rule apart in a listing. */
-export function traitsOf(rule: AnyRule): string[] {
+export function traitsOf(rule: RuleInfo): string[] {
   const { needs } = describeRule(rule);
   const traits = [
     rule.optIn && "opt-in",
@@ -60,7 +60,7 @@ function exampleBlock({ title, before, objects }: Example): string {
 }
 
 /** One rule's page, in Markdown that reads well as plain text too. */
-export function explainRule(rule: AnyRule, markup: (text: string) => string = String): string {
+export function explainRule(rule: RuleInfo, markup: (text: string) => string = String): string {
   const { needs, kinds } = describeRule(rule);
   const { bad, good } = rule.examples?.() ?? { bad: [], good: [] };
   const facts = {
@@ -89,8 +89,8 @@ const INTRODUCTION = `# Rules
 | medium | A real risk, which may be deliberate |
 | low | Hygiene |
 
-An *opt-in* rule runs only when \`--only\` or a policy names it. A *live* rule needs a cluster's status. A *change* rule
-compares an object with its earlier state. A rule marked *fix* has a repair that [\`fencepost fix\`](check.md#fix) writes.`;
+An *opt-in* rule runs only when \`--only\` or a policy names it. A *live* rule needs a cluster's status, or
+the whole [fleet](fleet.md). A *change* rule compares an object with its earlier state. A rule marked *fix* has a repair that [\`fencepost fix\`](check.md#fix) writes.`;
 
 /** The text of `docs/rules.md`. */
 export function rulesManual(): string {

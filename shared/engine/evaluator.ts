@@ -44,6 +44,17 @@ class RuleView implements View {
   }
 }
 
+function isReason(value: unknown): boolean {
+  return typeof value === "string" && value.trim() !== "";
+}
+
+/** The rules that an object's annotations excuse it from. */
+export function ignoredRules({ object }: Subject): string[] {
+  return Object.entries(object.metadata.annotations ?? {})
+    .filter(([key, reason]) => key.startsWith(IGNORE_PREFIX) && isReason(reason))
+    .map(([key]) => key.slice(IGNORE_PREFIX.length));
+}
+
 export function findingId(cluster: string, rule: string, key: string): string {
   return fingerprint(`${cluster} ${rule} ${key}`);
 }
@@ -105,7 +116,7 @@ export class Evaluator {
   resultOf(rule: RuleInfo & Pick<Rule, "hint">, subject: Subject, verdict: NonNullable<Verdict>): Result | undefined {
     const ruling = this.ruleset.judge?.(rule, subject, this.#view.now);
     const ignoreReason = ownValue(subject.object.metadata.annotations, IGNORE_PREFIX + rule.id);
-    if (ruling?.off || (typeof ignoreReason === "string" && ignoreReason.trim() !== "")) {
+    if (ruling?.off || isReason(ignoreReason)) {
       return "notEvaluated" in verdict ? undefined : { state: "excused", rule: rule.id, recheckAt: ruling?.until };
     }
     if ("notEvaluated" in verdict) return { state: "not-evaluated", rule: rule.id, reason: verdict.notEvaluated };

@@ -38,7 +38,7 @@ export interface Transition {
   recheckAt: number;
 }
 
-function labelsOf({ object: { metadata } }: Subject): Labels {
+export function labelsOf({ object: { metadata } }: Subject): Labels {
   const labels = Object.entries(isMap(metadata.labels) ? metadata.labels : {});
   return Object.fromEntries(labels.map(([key, value]) => [key, String(value ?? "")]));
 }

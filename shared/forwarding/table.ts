@@ -30,12 +30,12 @@ function conditions(...kept: string[]): Shape {
 const workloadStatus = fields(
   `observedGeneration phase replicas readyReplicas availableReplicas updatedReplicas updatedReadyReplicas
    desiredNumberScheduled updatedNumberScheduled numberAvailable numberReady currentRevision updateRevision
-   pauseConditions`,
+   pauseConditions currentPodHash`,
   { conditions: condition },
 );
 
 const WORKLOAD_FIELDS = `replicas selector paused minReadySeconds progressDeadlineSeconds revisionHistoryLimit updateStrategy
-  serviceName podManagementPolicy ordinals persistentVolumeClaimRetentionPolicy workloadRef`;
+  serviceName podManagementPolicy ordinals persistentVolumeClaimRetentionPolicy workloadRef progressDeadlineAbort`;
 
 function workload(shaped: Record<string, Shape> = {}, status = workloadStatus): Shape {
   const spec = hidingRest(WORKLOAD_FIELDS, { template: POD_TEMPLATE, volumeClaimTemplates: CLAIM_TEMPLATE, ...shaped });

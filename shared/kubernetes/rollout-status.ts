@@ -73,7 +73,7 @@ function replicated(spec: Spec, status: Status, updated: number | undefined): Ro
   if (counted.state === "complete") return counted;
   // `Available` stays true through a failed rollout, so it tells nothing.
   const halted = conditionOf(status, "Progressing", "False");
-  if (halted?.reason === "ProgressDeadlineExceeded") return stalled(`${counted.message}: ${reasonOf(halted)}`);
+  if (halted?.reason === DEADLINE_EXCEEDED) return stalled(`${counted.message}: ${reasonOf(halted)}`);
   // The controller keeps trying after a refusal, and a quota or a missing service account may yet come right.
   const refused = conditionOf(status, "ReplicaFailure");
   if (refused) return progressing(`${counted.message}: ${reasonOf(refused)}`);
@@ -106,7 +106,14 @@ const pod: Judge = (_, status) => {
   return conditionOf(status, "Ready") ? complete("ready") : progressing(`${status.phase ?? "Pending"}, not ready`);
 };
 
-const argoRollout: Judge = (_, { phase, message }) => {
+/** Argo's reason once a rollout is aborted. Under `progressDeadlineAbort` it replaces that of the missed deadline. */
+export const ROLLOUT_ABORTED = "RolloutAborted";
+export const DEADLINE_EXCEEDED = "ProgressDeadlineExceeded";
+
+const argoRollout: Judge = (_, status) => {
+  const { phase, message } = status;
+  const halted = conditionOf(status, "Progressing", "False");
+  if (phase !== "Healthy" && halted?.reason === ROLLOUT_ABORTED) return stalled(message || reasonOf(halted));
   const text = message || phase || "Progressing";
   return phase === "Healthy" ? complete(text) : phase === "Degraded" ? stalled(text) : progressing(text);
 };

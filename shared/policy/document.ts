@@ -131,7 +131,7 @@ export const policyDocumentSchema = z.strictObject({
   metadata: z.looseObject({ name: z.string() }),
   rules: entries(ruleSetting).describe("Settings of rules. Of two that set one field, the later wins."),
   exceptions: entries(exception),
-  groups: clusterSets.describe("Clusters that the fleet rules compare. A cluster is in the first group that matches."),
+  groups: clusterSets.describe("Clusters that `fleet-drift` compares. A cluster is in the first group that matches."),
   remediation: remediation.prefault({}),
   alerts: alerts.prefault({}),
 });

@@ -1,4 +1,4 @@
-import { type AnyRule, CATALOGUE, rulesNamed } from "../analyzers/catalogue.ts";
+import { type AnyRule, BUILT_IN_RULES, CATALOGUE, rulesNamed } from "../analyzers/catalogue.ts";
 import { type Judge, Ruleset } from "../engine/ruleset.ts";
 import { InputError, LimitError } from "../errors.ts";
 import { AllowList } from "../forwarding/allow-list.ts";
@@ -12,9 +12,6 @@ import { POLICY_API_VERSION, POLICY_KIND, type PolicyDocument, policyDocumentSch
 import { Faults, type FieldPath } from "./faults.ts";
 import { matchesPattern, type Scoped } from "./match.ts";
 import { RuleTerms } from "./rulings.ts";
-
-/** These run on the whole fleet rather than in a `Ruleset`, and ask `rulingFor`. */
-export const FLEET_RULE_IDS: readonly string[] = ["fleet-drift", "fleet-bad-rollout", "cluster-silent"];
 
 /** In characters. The text then fits in one row of a Durable Object, whatever its script. */
 export const MAX_POLICY_LENGTH = 512 * 1024;
@@ -74,7 +71,7 @@ export function compilePolicy(text: string, file: string): Policy {
     manifests.filter((manifest) => !isDocument(manifest)),
     faults,
   );
-  const builtIn = [...CATALOGUE.map(({ id }) => id), ...FLEET_RULE_IDS];
+  const builtIn = BUILT_IN_RULES.map(({ id }) => id);
   const known = [...builtIn];
   for (const manifest of manifests.filter(isAdmissionPolicy)) {
     const id = String(manifest.object.metadata.name);

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import type { BusEvent } from "./bus-events.ts";
+import type { Digest } from "../fleet/digest.ts";
+import type { BusEvent, Resolution } from "./bus-events.ts";
 import { type LiveFinding, timeSchema } from "./findings.ts";
 import type { Remediation } from "./remediations.ts";
 import type { Rollout } from "./rollouts.ts";
@@ -9,8 +10,16 @@ import type { Vitals } from "./vitals.ts";
 export type ClusterUpdate =
   | BusEvent
   | { type: "Finding Changed"; detail: { finding: LiveFinding } }
+  /** With no digest, the workload is gone. */
+  | { type: "Workload Changed"; detail: { key: string; digest?: Digest } }
   | { type: "Rollout Changed"; detail: { rollout: Rollout } }
   | { type: "Remediation Changed"; detail: { remediation: Remediation } };
+
+/** What the Fleet object tells a Cluster object, for its outbox: how a finding of a fleet rule has moved. */
+export type Notice =
+  | { type: "Finding Opened"; detail: { finding: LiveFinding; firstSync: boolean } }
+  | { type: "Finding Changed"; detail: { finding: LiveFinding } }
+  | { type: "Finding Resolved"; detail: { finding: LiveFinding; resolution: Resolution } };
 
 export const clusterStatusSchema = z.object({
   /** `waiting` until a forwarder connects, and `syncing` while it lists or while evaluation is behind. */

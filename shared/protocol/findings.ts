@@ -52,5 +52,6 @@ export const liveFindingSchema = findingSchema.omit({ location: true }).extend({
   labels: z.record(z.string(), z.string()),
   /** The id of the remediation that proposes `fix`. */
   remediation: z.string().optional(),
+  staleSince: timeSchema.optional().describe("While its cluster is silent: when that was last heard from"),
 });
 export type LiveFinding = z.infer<typeof liveFindingSchema>;

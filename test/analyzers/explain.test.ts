@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CATALOGUE } from "../../shared/analyzers/catalogue.ts";
+import { BUILT_IN_RULES } from "../../shared/analyzers/catalogue.ts";
 import { rulesManual } from "../../shared/analyzers/explain.ts";
 import { runCommand } from "../support/in-process.ts";
 
@@ -9,9 +9,9 @@ test("docs/rules.md is current (`vitest -u` writes it)", async () => {
 
 test("`rules` lists every rule", async () => {
   const { stdout } = await runCommand("rules");
-  for (const { id } of CATALOGUE) expect(stdout).toContain(`  ${id} `);
+  for (const { id } of BUILT_IN_RULES) expect(stdout).toContain(`  ${id} `);
   const { rules } = JSON.parse((await runCommand("rules", "-o", "json")).stdout);
-  expect(rules.map(({ id }) => id)).toEqual(CATALOGUE.map(({ id }) => id));
+  expect(rules.map(({ id }) => id)).toEqual(BUILT_IN_RULES.map(({ id }) => id));
 });
 
 test("`rules RULE` explains one, and refuses an unknown one", async () => {

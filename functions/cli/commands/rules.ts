@@ -1,11 +1,12 @@
-import { type AnyRule, rulesNamed, TOPICS } from "../../../shared/analyzers/catalogue.ts";
+import { BUILT_IN_RULES, requireKnown, TOPICS } from "../../../shared/analyzers/catalogue.ts";
 import { describeRule, explainRule, traitsOf } from "../../../shared/analyzers/explain.ts";
+import type { RuleInfo } from "../../../shared/engine/rule.ts";
 import { columns, defineCommand, oneOf } from "../command.ts";
 import { printJson } from "../output.ts";
 import { type Paint, painterFor } from "../terminal.ts";
 
 function listing(paint: Paint): string[] {
-  const row = (rule: AnyRule): [string, string] => {
+  const row = (rule: RuleInfo): [string, string] => {
     const traits = traitsOf(rule).join(", ");
     return [rule.id, `${rule.severity.padEnd(8)}  ${rule.summary}${traits && paint("dim", ` (${traits})`)}`];
   };
@@ -18,7 +19,8 @@ export const command = defineCommand({
   options: { output: { type: "string", short: "o", value: "FORMAT", default: "pretty", help: "pretty or json" } },
   examples: ["fencepost rules pdb-blocks-eviction"],
   async run({ output }, ids) {
-    const named = rulesNamed(ids);
+    requireKnown(ids, BUILT_IN_RULES);
+    const named = BUILT_IN_RULES.filter(({ id }) => ids.includes(id));
     if (oneOf("output", output, ["pretty", "json"]) === "json") {
       const rules = TOPICS.flatMap(({ title, rules }) =>
         rules

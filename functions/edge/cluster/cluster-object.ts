@@ -26,7 +26,7 @@ interface Running {
 function featuresOf({ cluster, delivery }: Running) {
   return {
     deliveries: delivery,
-    status: cluster.status,
+    status: cluster.status, notices: cluster.notices,
     checks: cluster.checks,
     inspection: cluster.inspection,
     meter: cluster.meter,

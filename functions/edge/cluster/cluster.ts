@@ -28,6 +28,7 @@ import { RemediationStore } from "./remediation-store.ts";
 import { RemediationVerification } from "./remediation-verification.ts";
 import { Remediations } from "./remediations.ts";
 import { rolloutFeatures } from "./rollouts/index.ts";
+import { Notices } from "./rollouts/notices.ts";
 import { CLUSTER_MIGRATIONS } from "./schema.ts";
 import { SqlSnapshot } from "./sql-snapshot.ts";
 import { StandingStore } from "./standing-store.ts";
@@ -43,6 +44,7 @@ export class Cluster {
   readonly evaluation: Evaluation;
   readonly status: Status;
   readonly checks: Checks;
+  readonly notices: Notices;
   readonly inspection: Inspection;
   readonly meter: Meter;
   readonly remediations: Remediations;
@@ -84,6 +86,7 @@ export class Cluster {
     ];
     this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset ?? policy.ruleset());
     this.policyPreview = new PolicyPreview(this.stores, this.evaluation, offers);
+    this.notices = new Notices(this.stores);
     this.checks = new Checks(this.stores, this.evaluation);
     this.inspection = new Inspection(this.stores);
     this.meter = new Meter(this.stores);

@@ -1,6 +1,7 @@
 import type { Dependent } from "../../../shared/engine/affected.ts";
 import type { Occasion } from "../../../shared/engine/changes.ts";
 import type { Transition } from "../../../shared/engine/standing.ts";
+import { TRAIT_PATHS } from "../../../shared/fleet/traits.ts";
 import { GENERATORS } from "../../../shared/generators/index.ts";
 import type { Action, Outcome } from "../../../shared/protocol/actions.ts";
 import type { Subject } from "../../../shared/snapshot/entry.ts";
@@ -66,4 +67,4 @@ export interface ClusterFeature {
 }
 
 /** The paths that features follow. Their indexes are kept, and changes on them lead to a `visit`. */
-export const FEATURE_DEPENDENTS: readonly Dependent[] = GENERATORS;
+export const FEATURE_DEPENDENTS: readonly Dependent[] = [...GENERATORS, TRAIT_PATHS];

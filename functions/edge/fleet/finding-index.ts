@@ -30,7 +30,7 @@ export class FindingIndex extends FleetFeature {
   get(id: string): LiveFinding {
     const row = this.database.first<{ body: string }>("SELECT body FROM findings WHERE id = ?", id);
     if (!row) throw new Problem(404, `There is no open finding "${id}".`);
-    return JSON.parse(row.body);
+    return this.fleet.features.silence.markStale(JSON.parse(row.body));
   }
 
   list(query: FindingQuery): Page {
@@ -93,6 +93,6 @@ export class FindingIndex extends FleetFeature {
   #page(index: keyof typeof INDEXES, filters: Partial<Tallied>[], page: PageRequest): Page {
     const listing = { from: `findings INDEXED BY ${index}`, filters, order: INDEXES[index] };
     const { rows, cursor } = readPage<{ body: string }>(this.database, listing, page);
-    return { findings: rows.map(({ body }) => JSON.parse(body)), cursor };
+    return { findings: rows.map(({ body }) => this.fleet.features.silence.markStale(JSON.parse(body))), cursor };
   }
 }

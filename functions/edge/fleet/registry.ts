@@ -5,7 +5,7 @@ import { Problem } from "../problem.ts";
 import { FleetFeature } from "./feature.ts";
 import { type PageRequest, readPage } from "./paging.ts";
 
-export interface RegisteredCluster extends Omit<Cluster, "findings"> {
+export interface RegisteredCluster extends Omit<Cluster, "findings" | "silentSince"> {
   /** Tells this registration from an earlier one under the same id. */
   registration: string;
   /** The last of its updates that has been absorbed. */
@@ -137,6 +137,7 @@ export class Registry extends FleetFeature {
     vitals: _vitals,
     ...cluster
   }: RegisteredCluster): Cluster {
-    return { ...cluster, findings: this.fleet.features.tallies.bySeverity(cluster.id) };
+    const { silence, tallies } = this.fleet.features;
+    return { ...cluster, silentSince: silence.since(cluster.id), findings: tallies.bySeverity(cluster.id) };
   }
 }

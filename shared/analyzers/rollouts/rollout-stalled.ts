@@ -1,16 +1,14 @@
 import { defineRule } from "../../engine/rule.ts";
 import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
-import { conditionOf } from "../../kubernetes/rollout-status.ts";
+import { conditionOf, DEADLINE_EXCEEDED, ROLLOUT_ABORTED } from "../../kubernetes/rollout-status.ts";
 import { ARGO_ROLLOUT, DEPLOYMENT } from "../../kubernetes/types.ts";
 import type { WorkloadStatus } from "../../kubernetes/workloads.ts";
 import { aDeployment } from "../example-objects.ts";
 
 type Progressing = KubeObject<
-  { paused?: boolean; progressDeadlineSeconds?: number },
+  { paused?: boolean; progressDeadlineSeconds?: number; progressDeadlineAbort?: boolean },
   WorkloadStatus & { pauseConditions?: object[] }
 >;
-
-const DEADLINE_EXCEEDED = "ProgressDeadlineExceeded";
 
 export const rolloutStalled = defineRule<Progressing>({
   id: "rollout-stalled",
@@ -25,22 +23,34 @@ export const rolloutStalled = defineRule<Progressing>({
     const overdue = (spec: Record<string, unknown>, generation: number) => [
       { ...aDeployment(spec, { generation }), status: { observedGeneration: 2, conditions } },
     ];
+    const aborted = (spec: Record<string, unknown>) => [
+      {
+        ...aDeployment(spec),
+        apiVersion: "argoproj.io/v1alpha1",
+        kind: "Rollout",
+        status: { phase: "Degraded", conditions: [{ type: "Progressing", status: "False", reason: ROLLOUT_ABORTED }] },
+      },
+    ];
     return {
-      bad: [{ title: "the deadline has passed", objects: overdue({}, 2) }],
+      bad: [{ title: "the deadline has passed", objects: overdue({}, 2) },
+        { title: "Argo has aborted it at the deadline", objects: aborted({ progressDeadlineAbort: true }) }],
       good: [
+        { title: "Argo has aborted it, and not for its deadline", objects: aborted({}) },
         { title: "it is paused", objects: overdue({ paused: true }, 2) },
         { title: "the status is of an older spec", objects: overdue({}, 3) },
       ],
     };
   },
   check({ object: { metadata, spec, status } }) {
-    if (conditionOf(status, "Progressing", "False")?.reason !== DEADLINE_EXCEEDED) return undefined;
+    const reason = conditionOf(status, "Progressing", "False")?.reason;
+    const aborted = reason === ROLLOUT_ABORTED && spec?.progressDeadlineAbort === true;
+    if (reason !== DEADLINE_EXCEEDED && !aborted) return undefined;
     if (spec?.paused || status?.phase === "Paused" || itemsOf(status?.pauseConditions).length > 0) return undefined;
     if (Number(status?.observedGeneration ?? 0) < (metadata.generation ?? 0)) return undefined;
     const deadline = spec?.progressDeadlineSeconds ?? 600;
     return {
       path: "/status/conditions",
-      message: `Its rollout has made no progress within the deadline of ${deadline} seconds.`,
+      message: aborted ? `Its rollout has been aborted, as it is set to be after ${deadline} seconds without progress.` : `Its rollout has made no progress within the deadline of ${deadline} seconds.`,
       details: { progressDeadlineSeconds: deadline },
     };
   },

@@ -8,15 +8,16 @@ import {
   UndeliveredEvents,
 } from "../../../functions/edge/cluster/undelivered.ts";
 import { rulesNamed } from "../../../shared/analyzers/catalogue.ts";
-import { aContainer, aDeployment, aTemplate } from "../../../shared/analyzers/example-objects.ts";
+import { aContainer, aTemplate, aWorkload } from "../../../shared/analyzers/example-objects.ts";
 import { Ruleset } from "../../../shared/engine/ruleset.ts";
 import { LocalCluster, put } from "../../support/local-cluster.ts";
 import { seeded } from "../../support/random.ts";
 
 vi.spyOn(console, "error").mockImplementation(() => {});
 
+// A ReplicaSet has no rollouts, so every update is about a finding.
 const running = (name, image) =>
-  put(aDeployment({ template: aTemplate({ containers: [aContainer({ image })] }) }, { name }));
+  put(aWorkload("apps/v1", "ReplicaSet", { template: aTemplate({ containers: [aContainer({ image })] }) }, { name }));
 
 async function flapping(random) {
   const local = await new LocalCluster(new Ruleset(rulesNamed(["image-tag-floating"]))).sync([]);

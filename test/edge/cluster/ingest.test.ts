@@ -188,7 +188,7 @@ describe("a change finding", () => {
     const local = await start([aDeployment({ replicas: 40 }, { uid: "a" })], "capacity-drop");
     await local.sync([aDeployment({ replicas: 10 }, { uid: "a" })]);
     local.send([put(aDeployment({ replicas: 1 }, { uid: "b" }))]);
-    expect(local.updates).toEqual([]);
+    expect(local.updates.filter(({ detail }) => detail.finding)).toEqual([]);
   });
 
   test("on a deletion waits two minutes for the object to come back", async () => {
@@ -197,7 +197,7 @@ describe("a change finding", () => {
     await local.pass(60_000);
     local.send([put(aBudget({ minAvailable: 1 }, { name: "other" }))]);
     await local.pass(ABSENCE_GRACE_MS);
-    expect(local.updates).toEqual([]);
+    expect(local.updates.filter(({ detail }) => detail.finding)).toEqual([]);
     local.send([remove(aBudget({}, { name: "other" }))]);
     await local.pass(ABSENCE_GRACE_MS);
     expect(local.findings).toMatchObject([{ message: "It lost its PodDisruptionBudget." }]);

@@ -1,7 +1,8 @@
 import type { ClusterFeature, ClusterStores } from "../feature.ts";
+import { RolloutTracker } from "./tracker.ts";
 
-export const ROLLOUT_TABLES = "";
+export const ROLLOUT_TABLES = "CREATE TABLE tracks (key TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;";
 
-export function rolloutFeatures(_stores: ClusterStores): ClusterFeature[] {
-  return [];
+export function rolloutFeatures(stores: ClusterStores): ClusterFeature[] {
+  return [new RolloutTracker(stores)];
 }

@@ -15,7 +15,7 @@ export const TIMELINE_TABLES = `
   ) WITHOUT ROWID;
   ${INDEXED.map((column) => `CREATE INDEX rollouts_by_${column} ON rollouts (${column}, started_at, id)`).join(";")}`;
 
-const DAY_MS = 24 * 3_600_000;
+export const DAY_MS = 24 * 3_600_000;
 export const ROLLOUTS_KEPT_MS = 90 * DAY_MS;
 export const ROLLOUTS_A_CLUSTER = 5000;
 const EXPIRED_AT_ONCE = 1000;

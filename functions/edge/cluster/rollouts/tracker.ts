@@ -1,0 +1,94 @@
+import { fingerprint } from "../../../../shared/engine/fingerprint.ts";
+import { digestOf } from "../../../../shared/fleet/digest.ts";
+import type { Rollout } from "../../../../shared/protocol/rollouts.ts";
+import {
+  onlyLendsTemplate,
+  ROLLING_WORKLOADS,
+  ROLLOUT_TYPES,
+  readRollout,
+  templateRevision,
+} from "../../../../shared/rollouts/reading.ts";
+import { advance, ended, type Track } from "../../../../shared/rollouts/track.ts";
+import { refOf, type Subject } from "../../../../shared/snapshot/entry.ts";
+import type { Graph } from "../../../../shared/snapshot/graph.ts";
+import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
+
+interface Stored {
+  track: Track;
+  /** The fingerprint of the digest that the Fleet object was last sent. */
+  sent?: string;
+}
+
+interface Setting {
+  cluster: string;
+  hiding: string;
+}
+
+/** Follows each workload's rollouts, and tells the Fleet object of them and of what the fleet rules compare. */
+export class RolloutTracker implements ClusterFeature {
+  readonly #stores: ClusterStores;
+  readonly #settings = new WeakMap<Graph, Setting>();
+
+  constructor(stores: ClusterStores) {
+    this.#stores = stores;
+  }
+
+  visit(subject: Subject, { graph, now, created, silent = false, previous, transition }: Visit): undefined {
+    const { key, type } = subject;
+    if (!ROLLOUT_TYPES.includes(type)) return;
+    if (onlyLendsTemplate(subject, graph)) {
+      this.#forget(key, "superseded", now);
+      return;
+    }
+    const { database, outbox } = this.#stores;
+    const { cluster, hiding } = this.#settingOf(graph);
+    const stored = database.first<{ body: string }>("SELECT body FROM tracks WHERE key = ?", key)?.body;
+    const last: Stored | undefined = stored && JSON.parse(stored);
+    const { track, rollouts } = advance(last?.track, readRollout(subject, graph, hiding), {
+      cluster,
+      object: refOf(subject),
+      now,
+      findings: transition.standing.findings,
+      created: created === true && !silent,
+      listed: silent,
+      previousRevision: () => previous && templateRevision(type, previous, hiding).id,
+    });
+
+    const digest = ROLLING_WORKLOADS.includes(type) ? digestOf(subject, graph, track) : undefined;
+    const sent = digest && fingerprint(JSON.stringify(digest));
+    if (digest && sent !== last?.sent) outbox.publish({ type: "Workload Changed", detail: { key, digest } });
+    for (const rollout of rollouts) this.#publish(rollout);
+    const body = JSON.stringify({ track, sent } satisfies Stored);
+    if (body !== stored) database.run("INSERT OR REPLACE INTO tracks VALUES (?, ?)", key, body);
+  }
+
+  deleted({ key, type }: Subject, now: number): void {
+    if (ROLLOUT_TYPES.includes(type)) this.#forget(key, "deleted", now);
+  }
+
+  #forget(key: string, outcome: Rollout["outcome"], now: number): void {
+    const { database, outbox } = this.#stores;
+    const [row] = database.run<{ body: string }>("DELETE FROM tracks WHERE key = ? RETURNING body", key);
+    if (!row) return;
+    const { track, sent }: Stored = JSON.parse(row.body);
+    if (track.rollout) this.#publish(ended(track.rollout, outcome, now));
+    if (sent) outbox.publish({ type: "Workload Changed", detail: { key } });
+  }
+
+  #publish(rollout: Rollout): void {
+    const type = rollout.outcome === "completed" ? "Rollout Completed" : "Rollout Changed";
+    this.#stores.outbox.publish({ type, detail: { rollout } });
+  }
+
+  /** Read once for each step of evaluation, which has a graph of its own. */
+  #settingOf(graph: Graph): Setting {
+    let setting = this.#settings.get(graph);
+    if (!setting) {
+      const { hashKeyId, extraFields } = this.#stores.lease.session?.forwarder ?? {};
+      const hiding = fingerprint(JSON.stringify([hashKeyId, extraFields]));
+      setting = { cluster: this.#stores.registration.current().id, hiding };
+      this.#settings.set(graph, setting);
+    }
+    return setting;
+  }
+}

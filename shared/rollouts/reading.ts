@@ -1,0 +1,102 @@
+import { fingerprint } from "../engine/fingerprint.ts";
+import { HIDDEN_PREFIX } from "../forwarding/hidden.ts";
+import type { KubeObject } from "../kubernetes/object.ts";
+import { type KruiseRollout, releaseOf } from "../generators/rollout-history/release.ts";
+import { containersOf, type PodTemplate } from "../kubernetes/pod-spec.ts";
+import { type RolloutStatus, rolloutStatusOf } from "../kubernetes/rollout-status.ts";
+import * as types from "../kubernetes/types.ts";
+import { podTemplateOf, type WorkloadSpec, type WorkloadStatus } from "../kubernetes/workloads.ts";
+import type { Entry, Subject } from "../snapshot/entry.ts";
+import type { Graph } from "../snapshot/graph.ts";
+import { workloadRef } from "../snapshot/relations/ownership.ts";
+
+/** The workloads that replace their pods when their template changes. */
+export const ROLLING_WORKLOADS: readonly string[] = [
+  types.DEPLOYMENT,
+  types.STATEFUL_SET,
+  types.DAEMON_SET,
+  types.ARGO_ROLLOUT,
+  types.CLONE_SET,
+  types.KRUISE_STATEFUL_SET,
+  types.KRUISE_DAEMON_SET,
+];
+
+export const ROLLOUT_TYPES: readonly string[] = [...ROLLING_WORKLOADS, types.KRUISE_ROLLOUT];
+
+export interface Revision {
+  /** Empty while a controller that names its own revisions has not named one. */
+  id: string;
+  images: string[];
+  /** What hid the hidden values of its template, if it has any. */
+  hiding?: string;
+}
+
+/** What one version of an object shows of its rollout. */
+export interface Reading {
+  uid?: string;
+  revision: Revision;
+  /** A Kruise Rollout reports a rollback itself, with or without a new revision. */
+  state: RolloutStatus["state"] | "rolled-back";
+  /** Some pod runs this revision. A workload with no pods completes any rollout, which proves nothing. */
+  hasNewPods: boolean;
+  /** Its controller has yet to act on it, or has pods left to replace. */
+  hasWorkLeft: boolean;
+}
+
+type Rolling = KubeObject<
+  WorkloadSpec,
+  WorkloadStatus & { currentPodHash?: string; updatedNumberScheduled?: number; desiredNumberScheduled?: number }
+>;
+
+function templateOf(entry: Entry | undefined): PodTemplate | undefined {
+  return entry && podTemplateOf(entry.type, (entry as Subject).object);
+}
+
+function imagesOf(template: PodTemplate | undefined): string[] {
+  const images = containersOf(template?.spec).map(({ container }) => container.image);
+  return [...new Set(images.filter((image) => typeof image === "string"))];
+}
+
+export function templateRevision(type: string, object: KubeObject, hiding: string): Revision {
+  const template = podTemplateOf(type, object);
+  const text = JSON.stringify(template ?? null);
+  return { id: fingerprint(text), images: imagesOf(template), hiding: text.includes(HIDDEN_PREFIX) ? hiding : undefined };
+}
+
+/**
+ * An object that rolls out another's template is read by the revision in its own status, which changes together with
+ * its phase. Going by the template would pair a new revision with the last one's `Healthy`.
+ */
+function revisionOf(subject: Subject<Rolling>, graph: Graph, hiding: string): Revision {
+  const { type, namespace, object } = subject;
+  if (type === types.KRUISE_ROLLOUT) {
+    const { id, exhibits } = releaseOf(object as KruiseRollout);
+    const workload = graph.snapshot.get(types.keyOf(exhibits[0].type, namespace, exhibits[0].name));
+    return { id, images: imagesOf(templateOf(workload)) };
+  }
+  if (type === types.ARGO_ROLLOUT && object.spec?.workloadRef) {
+    const [workload] = graph.follow(workloadRef, subject);
+    return { id: object.status?.currentPodHash ?? "", images: imagesOf(templateOf(workload)) };
+  }
+  return templateRevision(type, object, hiding);
+}
+
+/** `subject` is of one of `ROLLOUT_TYPES`. `hiding` names the key and the settings under which values are hidden. */
+export function readRollout(subject: Subject, graph: Graph, hiding: string): Reading {
+  const { metadata, status } = subject.object as Rolling;
+  const state = rolloutStatusOf(subject.type, subject.object)?.state ?? "progressing";
+  const updated = status?.updatedReplicas ?? status?.updatedNumberScheduled ?? 0;
+  const unobserved = Number(status?.observedGeneration ?? 0) < (metadata.generation ?? 0);
+  return {
+    uid: metadata.uid,
+    revision: revisionOf(subject as Subject<Rolling>, graph, hiding),
+    state: state === "stalled" && subject.type === types.KRUISE_ROLLOUT ? "rolled-back" : state,
+    hasNewPods: updated > 0,
+    hasWorkLeft: unobserved || updated < (status?.replicas ?? status?.desiredNumberScheduled ?? 0),
+  };
+}
+
+/** Whether it only holds the template of an Argo Rollout, which does the rolling out. */
+export function onlyLendsTemplate(subject: Subject, graph: Graph): boolean {
+  return (subject.object as Rolling).spec?.replicas === 0 && graph.follow(workloadRef.inverse, subject).length > 0;
+}
