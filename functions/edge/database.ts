@@ -9,8 +9,12 @@ export interface SqlBackend {
 /** SQL for one schema version, or code where SQL will not do. Released steps never change: append a new one. */
 export type Migration = string | ((database: Database) => void);
 
+const MAX_VALUES = 100;
+
 export class Database {
   readonly #backend: SqlBackend;
+  /** The text of each named value that has been read or set. */
+  readonly #settings = new Map<string, string | undefined>();
   /** Since this object last woke. Cloudflare bills by it. */
   rowsWritten = 0;
 
@@ -34,26 +38,48 @@ export class Database {
     return rows;
   }
 
+  /** Runs `statement` on rows of equal length, many at a time. It has `VALUES ?` where they go. */
+  insert(statement: string, rows: readonly SqlValue[][]): void {
+    const width = rows[0]?.length ?? 1;
+    const tuple = `(${Array(width).fill("?")})`;
+    const most = Math.floor(MAX_VALUES / width);
+    const whole = statement.replace("VALUES ?", `VALUES ${Array(most).fill(tuple)}`);
+    const single = statement.replace("VALUES ?", `VALUES ${tuple}`);
+    // Just two shapes, since each is prepared and kept.
+    const inWhole = rows.length - (rows.length % most);
+    for (let start = 0; start < inWhole; start += most) this.run(whole, ...rows.slice(start, start + most).flat());
+    for (const row of rows.slice(inWhole)) this.run(single, ...row);
+  }
+
   transaction<Value>(work: () => Value): Value {
-    return this.#backend.transactionSync(work);
+    try {
+      return this.#backend.transactionSync(work);
+    } catch (error) {
+      this.#settings.clear();
+      throw error;
+    }
   }
 
   /** A named JSON value. */
   get<Value>(name: string): Value | undefined {
-    const row = this.first<{ value: string }>("SELECT value FROM settings WHERE name = ?", name);
-    return row && JSON.parse(row.value);
+    const text = this.#settingText(name);
+    return text && JSON.parse(text);
   }
 
   /** Writes no row if the value is unchanged. Undefined removes it. */
   set(name: string, value: unknown): void {
-    if (value === undefined) this.run("DELETE FROM settings WHERE name = ?", name);
-    else {
-      this.run(
-        "INSERT INTO settings VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value",
-        name,
-        JSON.stringify(value),
-      );
+    const text: string | undefined = JSON.stringify(value);
+    if (text === this.#settingText(name)) return;
+    if (text === undefined) this.run("DELETE FROM settings WHERE name = ?", name);
+    else this.run("INSERT INTO settings VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", name, text);
+    this.#settings.set(name, text);
+  }
+
+  #settingText(name: string): string | undefined {
+    if (!this.#settings.has(name)) {
+      this.#settings.set(name, this.first<{ value: string }>("SELECT value FROM settings WHERE name = ?", name)?.value);
     }
+    return this.#settings.get(name);
   }
 
   /** Brings the schema up to date in one transaction. Data from a later release is refused untouched. */

@@ -11,7 +11,7 @@ import { Coverage } from "./coverage.ts";
 import { type ClusterFeature, type ClusterStores, FEATURE_DEPENDENTS, type Visit } from "./feature.ts";
 import type { StoredChange } from "./object-store.ts";
 import { SqlSnapshot, type StoredEntry } from "./sql-snapshot.ts";
-import { standingOf } from "./standing-store.ts";
+import { type Reassessed, standingOf } from "./standing-store.ts";
 
 /** Objects evaluated in one transaction. A Worker's clock stands still while it computes, so budgets are counts. */
 export const STEP_OBJECTS = 400;
@@ -125,7 +125,7 @@ export class Evaluation {
     budget -= due.length;
 
     for (let sweep = queue.nextSweep(); sweep && budget > 0; sweep = queue.nextSweep()) {
-      const rows = objects.page(sweep.prefix, sweep.cursor, budget);
+      const { rows, cursor } = objects.page(sweep.prefix, sweep.cursor, budget);
       const first = sweep.prefix === "" && this.firstSync === "sweeping";
       this.#evaluate(
         rows.map((row) => [snapshot.adopt(row), { silent: true }]),
@@ -135,11 +135,11 @@ export class Evaluation {
         now,
         sweep.prefix === "" && database.get("new-terms") === true,
       );
-      const ended = rows.length < budget;
-      queue.advance(sweep, ended ? undefined : rows.at(-1)?.key);
+      const ended = cursor === undefined;
+      queue.advance(sweep, cursor);
       if (ended && first) database.set("first-sync", "done");
       if (ended && sweep.prefix === "" && !sweep.again) database.set("new-terms", undefined);
-      budget -= Math.max(1, rows.length);
+      budget = ended ? budget - Math.max(1, rows.length) : 0;
     }
   }
 
@@ -179,7 +179,7 @@ export class Evaluation {
     const cluster = registration.current().id;
     const usual = firstSync ? "waived" : coverage.listing ? "held" : "usual";
     const rows = standings.rowsOf(subjects.map(([{ id }]) => id));
-    let undecided = 0;
+    const outcomes: Reassessed[] = [];
     for (const [subject, occasion] of subjects) {
       const row = rows.get(subject.id);
       const last = standingOf(row);
@@ -188,10 +188,9 @@ export class Evaluation {
       const recheckAt = this.#visit(subject, { ...occasion, graph: evaluator.graph, now, firstSync, transition });
       this.#publish(transition, firstSync);
       // A time that has already passed would keep the alarm spinning.
-      standings.write(subject.id, row, transition.standing, Math.max(recheckAt, now + 1));
-      undecided += transition.standing.notEvaluated.length - (row?.undecided ?? 0);
+      outcomes.push({ id: subject.id, row, standing: transition.standing, recheckAt: Math.max(recheckAt, now + 1) });
     }
-    standings.countNotEvaluated(undecided);
+    standings.write(outcomes);
   }
 
   #visit(subject: StoredEntry, visit: Visit): number {
@@ -223,9 +222,8 @@ export class Evaluation {
       for (const finding of standingOf(row).findings) {
         outbox.publish({ type: "Finding Resolved", detail: { finding, resolution: "deleted" } });
       }
-      standings.write(id, row, CLEAN, Number.POSITIVE_INFINITY);
       for (const feature of this.#features) if (before) feature.deleted?.(before, now);
     }
-    standings.countNotEvaluated(-[...rows.values()].reduce((sum, { undecided }) => sum + undecided, 0));
+    standings.write([...rows].map(([id, row]) => ({ id, row, standing: CLEAN, recheckAt: Number.POSITIVE_INFINITY })));
   }
 }

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../../shared/kubernetes/object.ts";
 import type { Subject } from "../../../shared/snapshot/entry.ts";
 import { type Index, NOTHING, termsOf } from "../../../shared/snapshot/snapshot.ts";
-import type { Database } from "../database.ts";
+import type { Database, SqlValue } from "../database.ts";
 import { endOf, type ObjectRow, ROW_COLUMNS, readBody, StoredEntry, storedCounts, storedTerm } from "./sql-snapshot.ts";
 
 /** A put has `after`; a deletion has none. */
@@ -17,7 +17,15 @@ export interface StoredChange {
   after?: Subject;
 }
 
+export interface Page {
+  rows: ObjectRow[];
+  /** Where the next page starts, if there may be one. */
+  cursor?: string;
+}
+
 const REINDEX_PAGE = 500;
+/** Of a page, what even a rare type may fill, or a cluster of those would cut the page short. */
+const LEAST_SHARE = 0.1;
 
 /** The objects of a cluster, and the terms that they are filed under. */
 export class ObjectStore {
@@ -41,28 +49,53 @@ export class ObjectStore {
     return new Map(this.#database.all<ObjectRow>(query, JSON.stringify(keys)).map((row) => [row.key, row]));
   }
 
-  /** Up to `limit` rows whose keys start with `prefix` and come after `cursor`. */
-  page(prefix: string, cursor: string, limit: number): ObjectRow[] {
+  /** About `size` of the rows whose keys start with `prefix`. The first cursor is the empty one. */
+  page(prefix: string, cursor: string, size: number): Page {
+    if (prefix === "") return this.#pageByName(cursor, size);
     const query = `SELECT ${ROW_COLUMNS} FROM objects WHERE key > ? AND key < ? ORDER BY key LIMIT ?`;
-    return this.#database.all<ObjectRow>(query, cursor || prefix, endOf(prefix), limit);
+    const rows = this.#database.all<ObjectRow>(query, cursor || prefix, endOf(prefix), size);
+    return { rows, cursor: rows.length < size ? undefined : rows.at(-1)?.key };
+  }
+
+  /** Related objects tend to have like names, so in the order of namespace and name most are parsed only once. */
+  #pageByName(cursor: string, size: number): Page {
+    const counts = storedCounts(this.#database);
+    const total = this.count;
+    const ends = [...counts].flatMap(([type, count]) => {
+      const share = Math.ceil(size * Math.max(count / total, LEAST_SHARE) - 1);
+      const query = "SELECT key FROM objects WHERE key > ? AND key < ? ORDER BY key LIMIT 1 OFFSET ?";
+      const row = this.#database.first<{ key: string }>(query, `${type}/${cursor}`, endOf(`${type}/`), share);
+      return row?.key.slice(type.length + 1) ?? [];
+    });
+    const [end] = ends.sort();
+    const query = `SELECT ${ROW_COLUMNS} FROM objects WHERE key > ? AND key <= ?`;
+    const rows = [...counts.keys()].flatMap((type) =>
+      this.#database.all<ObjectRow>(query, `${type}/${cursor}`, `${type}/${end ?? endOf("")}`),
+    );
+    return { rows, cursor: end };
   }
 
   /** Applies writes to distinct keys. Gives what changed, and the ids of all that were put, changed or not. */
   write(writes: readonly Write[]): { changes: StoredChange[]; ids: Map<string, number> } {
+    const database = this.#database;
     const rows = this.rowsOf(writes.map(({ key }) => key));
     const changes: StoredChange[] = [];
     const ids = new Map<string, number>();
-    // Deletions come last, or SQLite could give a new object the id of one whose findings are not yet resolved.
-    for (const { key, after } of writes.toSorted((a, b) => Number(!a.after) - Number(!b.after))) {
+    const added: SqlValue[][] = [];
+    // Taken before any deletion, so that no new object gets the id of one whose findings are not yet resolved.
+    let lastId = database.first<{ id: number | null }>("SELECT max(id) AS id FROM objects")?.id ?? 0;
+    for (const { key, after } of writes) {
       const row = rows.get(key);
-      let id = row?.id;
-      if (row?.hash !== after?.hash) {
-        const before = row && this.#detached(row);
-        id = this.#store(key, id, after);
-        changes.push({ id, key, before, after: after?.entry });
-      }
-      if (after && id !== undefined) ids.set(key, id);
+      if (!row && !after) continue;
+      const id = row?.id ?? ++lastId;
+      if (after) ids.set(key, id);
+      if (row?.hash === after?.hash) continue;
+      changes.push({ id, key, before: row && this.#detached(row), after: after?.entry });
+      if (!after) database.run("DELETE FROM objects WHERE id = ?", id);
+      else if (row) database.run("UPDATE objects SET hash = ?, body = ? WHERE id = ?", after.hash, after.text, id);
+      else added.push([id, key, after.hash, after.text]);
     }
+    database.insert("INSERT INTO objects VALUES ?", added);
     this.#refile(changes);
     this.#recount(changes.filter(({ before, after }) => !before || !after));
     return { changes, ids };
@@ -73,11 +106,12 @@ export class ObjectStore {
     const wanted = this.#indexes.map(({ id }) => id).sort();
     if (this.#database.get<string[]>("indexes")?.join() === wanted.join()) return;
     this.#database.run("DELETE FROM terms");
-    for (let rows = this.page("", "", REINDEX_PAGE); rows.length > 0; ) {
+    for (let next: string | undefined = ""; next !== undefined; ) {
+      const { rows, cursor } = this.page("", next, REINDEX_PAGE);
       this.#refile(
         rows.map((row) => ({ id: row.id, key: row.key, after: new StoredEntry(row, () => this.#parse(row)) })),
       );
-      rows = this.page("", (rows.at(-1) as ObjectRow).key, REINDEX_PAGE);
+      next = cursor;
     }
     this.#database.set("indexes", wanted);
   }
@@ -103,17 +137,6 @@ export class ObjectStore {
   #detached(row: ObjectRow): Subject {
     const object = this.#parse(row);
     return new StoredEntry(row, () => object);
-  }
-
-  #store(key: string, id: number | undefined, after: Write["after"]): number {
-    if (id === undefined) {
-      const query = "INSERT INTO objects (key, hash, body) VALUES (?, ?, ?) RETURNING id";
-      const { hash, text } = after as NonNullable<Write["after"]>;
-      return (this.#database.run<{ id: number }>(query, key, hash, text)[0] as { id: number }).id;
-    }
-    if (after) this.#database.run("UPDATE objects SET hash = ?, body = ? WHERE id = ?", after.hash, after.text, id);
-    else this.#database.run("DELETE FROM objects WHERE id = ?", id);
-    return id;
   }
 
   #termsOf(entry: Subject | undefined): readonly string[] {

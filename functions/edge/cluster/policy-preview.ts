@@ -50,7 +50,7 @@ export class PolicyPreview {
     this.#offers = offers;
   }
 
-  /** Covers one step's worth of the objects whose keys follow `after`. Undefined until the first sync has ended. */
+  /** Covers one step's worth of the objects that follow `after`. Undefined until the first sync has ended. */
   step(text: string, after: string): PreviewStep | undefined {
     if (this.#evaluation.firstSync !== "done") return undefined;
     const { objects, standings, registration, policy: inForce } = this.#stores;
@@ -59,7 +59,7 @@ export class PolicyPreview {
     const now = this.#stores.now();
     const snapshot = this.#stores.snapshot();
     const evaluator = new Evaluator(snapshot, inForce.ruleset(policy), this.#evaluation.setting(now), cluster);
-    const rows = objects.page("", after, STEP_OBJECTS);
+    const { rows, cursor } = objects.page("", after, STEP_OBJECTS);
     const stored = standings.rowsOf(rows.map(({ id }) => id));
 
     const effects = after === "" ? this.#undecided(inForce.unseen(policy), inForce.unseen(), sameJson) : [];
@@ -74,7 +74,7 @@ export class PolicyPreview {
         ...this.#patches(subject, transition.standing, policy),
       );
     }
-    return { effects, after: rows.length === STEP_OBJECTS ? rows.at(-1)?.key : undefined };
+    return { effects, after: cursor };
   }
 
   #undecided<Earlier>(

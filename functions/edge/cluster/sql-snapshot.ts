@@ -76,6 +76,7 @@ export class SqlSnapshot implements Snapshot {
 
   get(key: string): StoredEntry | undefined {
     if (this.#entries.has(key)) return this.#entries.get(key);
+    if (!this.holds(splitKey(key).type)) return undefined;
     const row = this.#database.first<ObjectRow>("SELECT id, key, hash FROM objects WHERE key = ?", key);
     if (row) return this.adopt(row);
     this.#entries.set(key, undefined);
@@ -99,6 +100,7 @@ export class SqlSnapshot implements Snapshot {
   }
 
   lookup(index: Index, term: string, limit: number): readonly StoredEntry[] | undefined {
+    if (index.types !== "any" && !index.types.some((type) => this.holds(type))) return NOTHING;
     const stored = storedTerm(index, term);
     let found = this.#postings.get(stored) ?? -1;
     if (typeof found === "number" && found < limit) {

@@ -1,5 +1,5 @@
 import { CLEAN, type Standing } from "../../../shared/engine/standing.ts";
-import type { Database } from "../database.ts";
+import type { Database, SqlValue } from "../database.ts";
 import { type ObjectRow, ROW_COLUMNS } from "./sql-snapshot.ts";
 
 export interface StandingRow {
@@ -7,6 +7,13 @@ export interface StandingRow {
   due: number | null;
   undecided: number;
   body: string;
+}
+
+export interface Reassessed {
+  id: number;
+  row: StandingRow | undefined;
+  standing: Standing;
+  recheckAt: number;
 }
 
 const CLEAN_BODY = JSON.stringify(CLEAN);
@@ -25,10 +32,6 @@ export class StandingStore {
 
   get notEvaluatedCount(): number {
     return this.#database.get<number>("not-evaluated") ?? 0;
-  }
-
-  countNotEvaluated(growth: number): void {
-    if (growth !== 0) this.#database.set("not-evaluated", this.notEvaluatedCount + growth);
   }
 
   get nextDue(): number | undefined {
@@ -56,21 +59,23 @@ export class StandingStore {
     return this.#database.all<StandingRow>(query, cursor, limit);
   }
 
-  /** Writes only what differs from `last`. */
-  write(id: number, last: StandingRow | undefined, standing: Standing, recheckAt: number): void {
-    const body = JSON.stringify(standing);
-    const due = Number.isFinite(recheckAt) ? Math.ceil(recheckAt) : null;
-    if (body === (last?.body ?? CLEAN_BODY) && due === (last?.due ?? null)) return;
-    if (body === CLEAN_BODY && due === null) this.#database.run("DELETE FROM standings WHERE object = ?", id);
-    else {
-      this.#database.run(
-        `INSERT INTO standings VALUES (?, ?, ?, ?)
-         ON CONFLICT DO UPDATE SET due = excluded.due, undecided = excluded.undecided, body = excluded.body`,
-        id,
-        due,
-        standing.notEvaluated.length,
-        body,
-      );
+  /** Writes only what differs from each object's last row. */
+  write(reassessed: readonly Reassessed[]): void {
+    const changed: SqlValue[][] = [];
+    let growth = 0;
+    for (const { id, row, standing, recheckAt } of reassessed) {
+      const body = JSON.stringify(standing);
+      const due = Number.isFinite(recheckAt) ? Math.ceil(recheckAt) : null;
+      if (body === (row?.body ?? CLEAN_BODY) && due === (row?.due ?? null)) continue;
+      growth += standing.notEvaluated.length - (row?.undecided ?? 0);
+      if (body === CLEAN_BODY && due === null) this.#database.run("DELETE FROM standings WHERE object = ?", id);
+      else changed.push([id, due, standing.notEvaluated.length, body]);
     }
+    this.#database.insert(
+      `INSERT INTO standings VALUES ?
+       ON CONFLICT DO UPDATE SET due = excluded.due, undecided = excluded.undecided, body = excluded.body`,
+      changed,
+    );
+    if (growth !== 0) this.#database.set("not-evaluated", this.notEvaluatedCount + growth);
   }
 }

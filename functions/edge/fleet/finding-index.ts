@@ -1,6 +1,7 @@
 import type { Cause, FindingQuery } from "../../../shared/protocol/api/findings.ts";
 import type { ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts";
 import type { LiveFinding } from "../../../shared/protocol/findings.ts";
+import type { SqlValue } from "../database.ts";
 import { Problem } from "../problem.ts";
 import { FleetFeature } from "./feature.ts";
 import { bySeverity, type Tallied, type TallyChange } from "./finding-tallies.ts";
@@ -45,32 +46,43 @@ export class FindingIndex extends FleetFeature {
   }
 
   override onReport({ id: cluster }: RegisteredCluster, updates: readonly ClusterUpdate[]): void {
-    const changes: TallyChange[] = [];
+    // Only a finding's last update counts. Undefined is one that has resolved.
+    const latest = new Map<string, LiveFinding | undefined>();
     for (const { type, detail } of updates) {
-      if (!("finding" in detail)) continue;
-      const { id, severity, rule, object } = detail.finding;
-      const earlier = this.database.first<Tallied>(
-        `SELECT ${TALLIED} FROM findings WHERE id = ? AND cluster = ?`,
-        id,
-        cluster,
-      );
-      const body = type === "Finding Resolved" ? undefined : JSON.stringify(detail.finding);
+      if ("finding" in detail) latest.set(detail.finding.id, type === "Finding Resolved" ? undefined : detail.finding);
+    }
+    if (latest.size === 0) return;
+    const stored = this.database.all<Tallied & { known: string }>(
+      `SELECT value AS known, ${TALLIED} FROM json_each(?) CROSS JOIN findings ON findings.id = value AND cluster = ?`,
+      JSON.stringify([...latest.keys()]),
+      cluster,
+    );
+    const changes: TallyChange[] = [];
+    for (const { known: id, ...earlier } of stored) {
+      const finding = latest.get(id);
       // Of what the indexes hold, only the severity can change under one id.
-      if (body && earlier?.severity === severity) {
-        this.database.run("UPDATE findings SET body = ? WHERE id = ? AND cluster = ?", body, id, cluster);
-        continue;
-      }
-      if (earlier) {
+      if (finding?.severity === earlier.severity) {
+        this.database.run(
+          "UPDATE findings SET body = ? WHERE id = ? AND cluster = ?",
+          JSON.stringify(finding),
+          id,
+          cluster,
+        );
+        latest.delete(id);
+      } else {
         this.database.run("DELETE FROM findings WHERE id = ? AND cluster = ?", id, cluster);
         changes.push([earlier, -1]);
       }
-      if (body) {
-        const { namespace = "", kind, name } = object;
-        const values = [id, cluster, severity, rule, namespace, kind, name, body];
-        this.database.run("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ...values);
-        changes.push([{ cluster, severity, rule, namespace, kind, name }, 1]);
-      }
     }
+    const added: SqlValue[][] = [];
+    for (const finding of latest.values()) {
+      if (!finding) continue;
+      const { id, severity, rule, object } = finding;
+      const { namespace = "", kind, name } = object;
+      added.push([id, cluster, severity, rule, namespace, kind, name, JSON.stringify(finding)]);
+      changes.push([{ cluster, severity, rule, namespace, kind, name }, 1]);
+    }
+    this.database.insert("INSERT INTO findings VALUES ?", added);
     this.fleet.features.tallies.adjust(changes);
   }
 

@@ -1,0 +1,180 @@
+// The service's CPU time for what forwarders send, on the built bundle under workerd.
+import { join } from "node:path";
+import { build } from "esbuild";
+import { aBudget, anObject } from "../../shared/analyzers/example-objects.ts";
+import { ADMIN_TOKEN } from "../support/service.ts";
+import { faultKeysOf, fleet, scratchFolder } from "./support/inputs.ts";
+import { inTurns, median, quantile, report, runNamed } from "./support/measure.ts";
+import { opaAudit } from "./support/peer.ts";
+import { listsOf, playCluster, putOf, senderTo } from "./support/played-cluster.ts";
+import { startWorkerd } from "./support/workerd.ts";
+
+const RUNS = Number(process.env.RUNS ?? 3);
+const STRICTER_POLICY = JSON.stringify({
+  apiVersion: "fencepost.dev/v1",
+  kind: "Policy",
+  metadata: { name: "fleet" },
+  rules: [{ ids: ["pss-run-as-root"], enabled: true }],
+});
+
+async function onWorkerd(work, options) {
+  const workerd = await startWorkerd(options);
+  try {
+    return await work(workerd);
+  } catch (error) {
+    throw new Error(`workerd's output: ${workerd.output().slice(-2000)}`, { cause: error });
+  } finally {
+    await workerd.stop();
+  }
+}
+
+async function synced(workerd, id, objects) {
+  const cluster = await playCluster(workerd, id);
+  await cluster.sync(listsOf(objects));
+  return cluster;
+}
+
+async function rowsWritten({ url }) {
+  const metrics = await (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } })).text();
+  return Number(/^fencepost_rows_written_total\S* (\d+)/m.exec(metrics)[1]);
+}
+
+async function firstSync() {
+  const input = fleet(50_000);
+  const events = listsOf(input.objects());
+  const bundleFolder = scratchFolder();
+  const entryPoints = { worker: join(import.meta.dirname, "peer/store-only.js") };
+  await build({ entryPoints, outdir: bundleFolder, bundle: true, format: "esm", external: ["cloudflare:*"] });
+  const rows = {};
+  async function judging(workerd) {
+    const cluster = await playCluster(workerd, "one");
+    const cpu = await workerd.cpuFor(() => cluster.sync(events));
+    input.verify("the service", faultKeysOf(await cluster.findings()));
+    rows.first = await rowsWritten(workerd);
+    rows.relistCpu = await workerd.cpuFor(() => cluster.sync(events));
+    rows.relist = (await rowsWritten(workerd)) - rows.first;
+    return cpu;
+  }
+  const storing = (workerd) => workerd.cpuFor(() => senderTo(workerd.url, "none", 1)(events));
+  const rounds = await inTurns(
+    RUNS,
+    () => onWorkerd(judging),
+    () => onWorkerd(storing, { bundleFolder }),
+  );
+  report("first sync, 50,000 objects", {
+    "times only storing them": median(rounds.map(([own, floor]) => own / floor)),
+    "µs an object": median(rounds.map(([own]) => own / 50)),
+    "µs to store one": median(rounds.map(([, floor]) => floor / 50)),
+    "rows an object": rows.first / 50_000,
+  });
+  report("a relist of them, nothing changed", { "rows in all": rows.relist, "µs an object": rows.relistCpu / 50 });
+}
+
+/** Each changes a Deployment's replicas, which its budget, its scaler and its Service all depend on. */
+function changesAmong(objects) {
+  const deployments = objects.filter(({ kind }) => kind === "Deployment");
+  const spread = deployments.filter((_, index) => index % Math.floor(deployments.length / 150) === 0).slice(0, 150);
+  let made = 0;
+  return () => {
+    const { spec, ...rest } = spread[made % spread.length];
+    return putOf({ ...rest, spec: { ...spec, replicas: 20 + Math.floor(made++ / spread.length) } });
+  };
+}
+
+async function oneChange() {
+  const CHANGES = 600;
+  const inputs = { small: fleet(1000), spread: fleet(50_000), "in one namespace": fleet(50_000, { namespaces: 1 }) };
+  const rounds = await onWorkerd(async (workerd) => {
+    const measures = [];
+    for (const input of Object.values(inputs)) {
+      const objects = input.objects();
+      const [cluster, next] = [await synced(workerd, `cluster-${measures.length}`, objects), changesAmong(objects)];
+      async function change() {
+        for (let made = 0; made < CHANGES; made++) await cluster.send([next()]);
+      }
+      measures.push(async () => (await workerd.cpuFor(change)) / CHANGES);
+    }
+    return (await inTurns(RUNS + 2, ...measures)).slice(2);
+  });
+  for (const [index, [layout, input]] of [...Object.entries(inputs).entries()].slice(1)) {
+    const ms = median(rounds.map((round) => round[index]));
+    report(`one change among 50,000 objects, ${layout}`, {
+      "times that among 1,000": median(rounds.map((round) => round[index] / round[0])),
+      ms,
+      "times less than OPA's audit": (opaAudit(input).cpuSeconds * 1000) / ms,
+    });
+  }
+}
+
+async function wideChanges() {
+  for (const size of [5000, 50_000]) {
+    const objects = fleet(size, { namespaces: 1 }).objects();
+    const { namespace } = objects[0].metadata;
+    const workloads = objects.filter(({ spec }) => spec?.template).length;
+    const quota = anObject("v1", "ResourceQuota", { spec: { hard: { "requests.cpu": "100000" } } }, { namespace });
+    await onWorkerd(async (workerd) => {
+      const [cluster, next] = [await synced(workerd, "one", objects), changesAmong(objects)];
+      const changes = {
+        "an empty selector": () => cluster.send([putOf(aBudget({ maxUnavailable: 1, selector: {} }, { namespace }))]),
+        "a quota": () => cluster.send([putOf(quota)]),
+        "a policy": () => workerd.api.call("PUT /v1/policy", { body: STRICTER_POLICY }),
+      };
+      for (const [name, change] of Object.entries(changes)) {
+        const waits = [];
+        const cpu = await workerd.cpuFor(async () => {
+          await change();
+          do {
+            const start = performance.now();
+            await cluster.send([next()]);
+            waits.push(performance.now() - start);
+          } while ((await cluster.status()).phase !== "ready");
+        });
+        report(`${name} among ${size} objects in one namespace`, {
+          "µs a workload": (cpu * 1000) / workloads,
+          "other events' median ms": median(waits),
+          "their longest ms": quantile(waits, 0.9999),
+        });
+      }
+    });
+  }
+}
+
+async function underHeapCap() {
+  const input = fleet(100_000);
+  async function work(workerd) {
+    const cluster = await synced(workerd, "one", input.objects());
+    const before = await cluster.findings();
+    input.verify("the service", faultKeysOf(before));
+    const cpu = await workerd.cpuFor(() => workerd.api.call("PUT /v1/policy", { body: STRICTER_POLICY }));
+    await cluster.ready();
+    report("100,000 objects under a heap of 64 MB", {
+      "findings after the first sync": before.length,
+      "after a policy change": (await cluster.findings()).length,
+      "its CPU s": cpu / 1000,
+    });
+  }
+  await onWorkerd(work, { heapMiB: 64 });
+}
+
+async function manyClusters() {
+  const events = listsOf(fleet(1000).objects());
+  const costOf = (clusters) =>
+    onWorkerd(async (workerd) => {
+      const syncEach = async (count, prefix) => {
+        for (let index = 0; index < count; index++) await (await playCluster(workerd, prefix + index)).sync(events);
+      };
+      // Without this the smaller fleet would bear the cost of compiling, and flatter the larger.
+      await syncEach(10, "warm-");
+      return (await workerd.cpuFor(() => syncEach(clusters, "cluster-"))) / clusters;
+    });
+  const [few, many] = [await costOf(10), await costOf(200)];
+  report("200 clusters of 1,000 objects", { "times the cost among 10": many / few, "µs an object": many });
+}
+
+await runNamed({
+  "first-sync": firstSync,
+  "one-change": oneChange,
+  "wide-changes": wideChanges,
+  "heap-cap": underHeapCap,
+  "many-clusters": manyClusters,
+});
