@@ -10,6 +10,8 @@ export interface SqlBackend {
 export type Migration = string | ((database: Database) => void);
 
 const MAX_VALUES = 100;
+/** Cloudflare refuses a row or a value of over 2 MB, and a character takes up to three bytes. */
+export const SAFE_ROW_LENGTH = 600_000;
 
 export class Database {
   readonly #backend: SqlBackend;
@@ -49,6 +51,16 @@ export class Database {
     const inWhole = rows.length - (rows.length % most);
     for (let start = 0; start < inWhole; start += most) this.run(whole, ...rows.slice(start, start + most).flat());
     for (const row of rows.slice(inWhole)) this.run(single, ...row);
+  }
+
+  /** Runs a statement whose one value is a list for `json_each(?)`, in as many parts as the list's length calls for. */
+  runOver(query: string, items: readonly unknown[]): void {
+    const json = JSON.stringify(items);
+    if (json.length <= SAFE_ROW_LENGTH || items.length === 1) this.run(query, json);
+    else {
+      const partSize = Math.ceil(items.length / Math.ceil(json.length / SAFE_ROW_LENGTH));
+      for (let at = 0; at < items.length; at += partSize) this.runOver(query, items.slice(at, at + partSize));
+    }
   }
 
   transaction<Value>(work: () => Value): Value {

@@ -3,6 +3,7 @@ import { sameJson } from "../kubernetes/pointer.ts";
 import type { Resolution } from "../protocol/bus-events.ts";
 import type { LiveFinding } from "../protocol/findings.ts";
 import type { Subject } from "../snapshot/entry.ts";
+import { abridge } from "./abridge.ts";
 import { evaluateChanges, type Occasion, type Trails } from "./changes.ts";
 import type { Evaluator } from "./evaluator.ts";
 
@@ -64,7 +65,7 @@ export function reassess(evaluator: Evaluator, subject: Subject, last: Standing,
       recheck(result.recheckAt);
     } else if (open) {
       const { cluster, openedAt, remediation } = open;
-      const finding: LiveFinding = { ...result.finding, cluster, openedAt, labels: labelsOf(subject), remediation };
+      const finding = abridge({ ...result.finding, cluster, openedAt, labels: labelsOf(subject), remediation });
       standing.findings.push(finding);
       if (!sameJson(finding, open)) transition.changed.push(finding);
     } else {
@@ -76,7 +77,7 @@ export function reassess(evaluator: Evaluator, subject: Subject, last: Standing,
         continue;
       }
       const openedAt = new Date(at.now).toISOString();
-      const finding: LiveFinding = { ...result.finding, cluster: at.cluster, openedAt, labels: labelsOf(subject) };
+      const finding = abridge({ ...result.finding, cluster: at.cluster, openedAt, labels: labelsOf(subject) });
       standing.findings.push(finding);
       transition.opened.push(finding);
     }

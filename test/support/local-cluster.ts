@@ -10,12 +10,17 @@ import { NOW } from "./evaluate.ts";
 
 export const WATCHED = new AllowList({ secrets: true }).types;
 
-/** A Durable Object's storage interface over Node's SQLite. */
+const MAX_ROW_BYTES = 2_000_000;
+const MAX_VALUES = 100;
+
+/** A Durable Object's storage interface over Node's SQLite, with Cloudflare's limits. */
 export function localDatabase() {
   const sqlite = new DatabaseSync(":memory:");
   const statements = new Map();
   const changes = sqlite.prepare("SELECT total_changes() AS count");
   const exec = (query, ...values) => {
+    const isTooLarge = (value) => Buffer.byteLength(String(value)) > MAX_ROW_BYTES;
+    if (values.some(isTooLarge) || values.length > MAX_VALUES) throw new Error(`over Cloudflare's limits: ${query}`);
     const before = changes.get().count;
     let rows = [];
     if (query.trimEnd().endsWith(";")) sqlite.exec(query);

@@ -156,10 +156,7 @@ export class ObjectStore {
     }
     for (const [term, id] of removed) this.#database.run("DELETE FROM terms WHERE term = ? AND object = ?", term, id);
     if (added.length > 0) {
-      this.#database.run(
-        "INSERT OR IGNORE INTO terms SELECT value ->> 0, value ->> 1 FROM json_each(?)",
-        JSON.stringify(added),
-      );
+      this.#database.runOver("INSERT OR IGNORE INTO terms SELECT value ->> 0, value ->> 1 FROM json_each(?)", added);
     }
   }
 }

@@ -1,5 +1,6 @@
+import { shortestThatFit } from "../../../shared/engine/abridge.ts";
 import { CLEAN, type Standing } from "../../../shared/engine/standing.ts";
-import type { Database, SqlValue } from "../database.ts";
+import { type Database, SAFE_ROW_LENGTH, type SqlValue } from "../database.ts";
 import { type ObjectRow, ROW_COLUMNS } from "./sql-snapshot.ts";
 
 export interface StandingRow {
@@ -20,6 +21,13 @@ const CLEAN_BODY = JSON.stringify(CLEAN);
 
 export function standingOf(row: StandingRow | undefined): Standing {
   return row ? JSON.parse(row.body) : CLEAN;
+}
+
+/** Notes that do not fit in the row are dropped, so their change rules see the object as if for the first time. */
+function bodyOf(standing: Standing): string {
+  const body = JSON.stringify(standing);
+  if (body.length <= SAFE_ROW_LENGTH) return body;
+  return JSON.stringify({ ...standing, trails: shortestThatFit(standing.trails, SAFE_ROW_LENGTH / 2) });
 }
 
 /** One row for each object that has anything to remember, and none for a clean one. */
@@ -64,7 +72,7 @@ export class StandingStore {
     const changed: SqlValue[][] = [];
     let growth = 0;
     for (const { id, row, standing, recheckAt } of reassessed) {
-      const body = JSON.stringify(standing);
+      const body = bodyOf(standing);
       const due = Number.isFinite(recheckAt) ? Math.ceil(recheckAt) : null;
       if (body === (row?.body ?? CLEAN_BODY) && due === (row?.due ?? null)) continue;
       growth += standing.notEvaluated.length - (row?.undecided ?? 0);

@@ -29,11 +29,11 @@ export class WorkQueue {
 
   mark(marks: readonly (readonly [key: string, occasion: Occasion])[]): void {
     if (marks.length === 0) return;
-    this.#database.run(
+    this.#database.runOver(
       `INSERT INTO marks SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each(?) WHERE true
        ON CONFLICT DO UPDATE SET created = max(created, excluded.created), silent = min(silent, excluded.silent)
        WHERE excluded.created > created OR excluded.silent < silent`,
-      JSON.stringify(marks.map(([key, { created, silent }]) => [key, created ? 1 : 0, silent ? 1 : 0])),
+      marks.map(([key, { created, silent }]) => [key, created ? 1 : 0, silent ? 1 : 0]),
     );
   }
 

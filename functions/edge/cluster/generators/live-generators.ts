@@ -1,3 +1,4 @@
+import { firstThatFit } from "../../../../shared/engine/abridge.ts";
 import { compare } from "../../../../shared/engine/applier.ts";
 import { fingerprint } from "../../../../shared/engine/fingerprint.ts";
 import type { Census, Generator } from "../../../../shared/generators/generator.ts";
@@ -12,6 +13,8 @@ import { targetOf } from "../target.ts";
 import { IDLE, IN_FLIGHT, type PlanState, PlanStore, WAITING } from "./plan-store.ts";
 
 const PLANS_AT_ONCE = 16;
+/** So that a plan fits in a row of 2 MB, and a receipt with all of them in the 16 MiB that a forwarder reads. */
+const STEPS_LENGTH = 256 * 1024;
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 300_000;
 
@@ -63,7 +66,8 @@ export class LiveGenerators implements ClusterFeature {
     }
 
     // Steps need only earlier ones, so an overlong plan can be cut, and the next pass makes the rest.
-    const plan = { target: targetOf(owner), censuses: pass.censuses.map(planCensus), steps: steps.slice(0, MAX_STEPS) };
+    const fitting = Math.max(1, firstThatFit(steps.slice(0, MAX_STEPS), STEPS_LENGTH).length);
+    const plan = { target: targetOf(owner), censuses: pass.censuses.map(planCensus), steps: steps.slice(0, fitting) };
     const signature = signatureOf(plan);
     const last = state?.last?.signature === signature ? state.last : { signature, attempts: 0, retryAt: 0 };
     if (now < last.retryAt) {
@@ -71,7 +75,7 @@ export class LiveGenerators implements ClusterFeature {
       return Math.min(last.retryAt, pass.recheckAt ?? last.retryAt);
     }
     const action: PlanAction = { id: `plan/${crypto.randomUUID()}`, type: "plan", ...plan };
-    const whole = steps.length <= MAX_STEPS;
+    const whole = steps.length === fitting;
     this.#plans.save({ key, stage: WAITING, action, settled, last, ...(whole && { settledOnceApplied }) });
     return pass.recheckAt;
   }
