@@ -9,17 +9,16 @@ const STEPS_A_PAGE = 40;
 /** A page ends with the step that takes it past this many. */
 const EFFECTS_A_PAGE = 1000;
 
-/** A cluster, and the last key done in it. */
+/** A cluster, and the last key done in it. With no cluster, a cursor among the fleet rules' findings. */
 type Place = [cluster: string, after: string];
 
-function placeIn(cursor: string | undefined): Place {
-  if (cursor === undefined) return ["", ""];
-  const [, cluster, after = ""] = /^([\w.-]+):(.*)$/s.exec(cursor) ?? [];
-  if (!cluster) throw new Problem(400, "The cursor does not come from this listing.");
+function placeIn(cursor = ":"): Place {
+  const [, cluster, after = ""] = /^([\w.-]*):(.*)$/s.exec(cursor) ?? [];
+  if (cluster === undefined) throw new Problem(400, "The cursor does not come from this listing.");
   return [cluster, after];
 }
 
-/** One page of what `text` would change. It walks the clusters in order, and each one's objects a step at a time. */
+/** One page of what `text` would change: under the fleet rules, and then in each cluster, a step at a time. */
 export async function diffPolicy(
   env: Env,
   text: string,
@@ -32,6 +31,11 @@ export async function diffPolicy(
     only === undefined ? fleet.registry.idsFrom(start, STEPS_A_PAGE + 1) : fleet.registry.get(only).then(() => [only]),
   ]);
   const page: PolicyDiff = { version, effects: [], unknownClusters: [] };
+  if (start === "") {
+    const { effects, cursor: next } = await fleet.fleetRulePreview.step(text, only, startAfter || undefined);
+    page.effects = effects;
+    if (next) return { ...page, cursor: `:${next}` };
+  }
   let steps = 0;
   for (const cluster of clusters) {
     let after: string | undefined = cluster === start ? startAfter : "";

@@ -105,7 +105,7 @@ describe.skipIf(!hasControlPlane || !hasMoto)("cluster change → edge → findi
     await service.start({ FENCEPOST_EVENT_BUS: "no-such-bus" });
     await plane.apply(risky("late"));
     await proposalFor("late");
-    await waitFor(() => service.process.output().includes("event bus no-such-bus cannot be found"));
+    await waitFor(() => service.process.output().includes("DescribeEventBus failed for no-such-bus"));
     await service.kill();
     await service.start();
     expect((await onBus("Finding Opened", "late")).detail.cluster).toBe("prod");

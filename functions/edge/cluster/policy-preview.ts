@@ -1,11 +1,11 @@
 import { Evaluator } from "../../../shared/engine/evaluator.ts";
 import type { NotEvaluated } from "../../../shared/engine/finding.ts";
-import { reassess, type Standing, type Transition } from "../../../shared/engine/standing.ts";
+import { reassess, type Standing } from "../../../shared/engine/standing.ts";
 import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import { effectOn, effectsBetween } from "../../../shared/policy/effects.ts";
 import type { Policy } from "../../../shared/policy/policy.ts";
 import { waveOfCluster } from "../../../shared/policy/queries.ts";
 import type { PolicyEffect } from "../../../shared/protocol/api/policy.ts";
-import type { LiveFinding } from "../../../shared/protocol/findings.ts";
 import { refOf } from "../../../shared/snapshot/entry.ts";
 import { compiledPolicy } from "../compiled-policies.ts";
 import { type Evaluation, STEP_OBJECTS } from "./evaluation.ts";
@@ -20,22 +20,10 @@ export interface PreviewStep {
   after?: string;
 }
 
-function effectOn(effect: PolicyEffect["effect"], finding: LiveFinding): PolicyEffect {
-  const { cluster, rule, severity, object, message } = finding;
-  return { effect, cluster, rule, severity, object, message };
-}
-
-function effectsOnFindings(last: Standing, { opened, changed, resolved }: Transition): PolicyEffect[] {
+function effectsOnFindings(last: Standing, { findings }: Standing): PolicyEffect[] {
   // An absence within its grace period is about to open under the policy in force too.
-  const fresh = opened.filter(({ rule }) => !last.pending.some((pending) => pending.rule === rule));
-  return [
-    ...fresh.map((finding) => effectOn("open", finding)),
-    ...resolved.map(({ finding }) => effectOn("close", finding)),
-    ...changed.flatMap((finding) => {
-      const earlierSeverity = last.findings.find(({ id }) => id === finding.id)?.severity;
-      return earlierSeverity === finding.severity ? [] : { ...effectOn("severity", finding), earlierSeverity };
-    }),
-  ];
+  const later = findings.filter(({ rule }) => !last.pending.some((pending) => pending.rule === rule));
+  return effectsBetween(last.findings, later);
 }
 
 /** What another policy would change in this cluster. Nothing is stored. */
@@ -66,12 +54,12 @@ export class PolicyPreview {
     for (const row of rows) {
       const subject = snapshot.adopt(row);
       const last = standingOf(stored.get(row.id));
-      const transition = reassess(evaluator, subject, last, { silent: true, cluster, now, grace: "waived" });
-      const undecided = transition.standing.notEvaluated.map((result) => ({ ...result, object: refOf(subject) }));
+      const { standing } = reassess(evaluator, subject, last, { silent: true, cluster, now, grace: "waived" });
+      const undecided = standing.notEvaluated.map((result) => ({ ...result, object: refOf(subject) }));
       effects.push(
-        ...effectsOnFindings(last, transition),
+        ...effectsOnFindings(last, standing),
         ...this.#undecided(undecided, last.notEvaluated, (a, b) => a.rule === b.rule),
-        ...this.#patches(subject, transition.standing, policy),
+        ...this.#patches(subject, standing, policy),
       );
     }
     return { effects, after: cursor };

@@ -123,6 +123,16 @@ test("custom rules run live, and what they cannot see is listed", async () => {
   expect(clustersWith("owned")).toEqual(["prod"]);
 });
 
+test("a diff covers the fleet rules", async () => {
+  await fleet.add("prod", {}, []);
+  fleet.members.get("prod").silent = true;
+  await fleet.pass(600_000);
+  const off = policyText({ rules: [{ ids: ["cluster-silent"], enabled: false }] });
+  expect((await diff(off))[0].effects).toMatchObject([{ effect: "close", rule: "cluster-silent", cluster: "prod" }]);
+  await fleet.apply(off);
+  expect((await diff(policyText({})))[0].effects).toMatchObject([{ effect: "open", rule: "cluster-silent" }]);
+});
+
 test("a diff writes nothing, comes in pages, and foretells what the policy then does", async () => {
   const many = Array.from({ length: 900 }, (_, index) => risky(`app-${index}`));
   await fleet.add("eu", {}, many);

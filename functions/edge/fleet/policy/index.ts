@@ -1,4 +1,5 @@
 import { AUDIT_TABLES, AuditLog } from "./audit-log.ts";
+import { FleetRulePreview } from "./fleet-rule-preview.ts";
 import { KillSwitch } from "./kill-switch.ts";
 import { PERMIT_TABLES, Permits } from "./permits.ts";
 import { POLICY_STORE_TABLES, PolicyStore } from "./policy-store.ts";
@@ -7,6 +8,7 @@ import { WAVE_TABLES, Waves } from "./waves.ts";
 export const policyFeatures = {
   audit: AuditLog,
   policy: PolicyStore,
+  fleetRulePreview: FleetRulePreview,
   waves: Waves,
   permits: Permits,
   killSwitch: KillSwitch,
