@@ -1,10 +1,6 @@
 import { readText } from "../edge/http/body.ts";
 import { Problem } from "../edge/problem.ts";
 
-/** Percent-encoding can triple the text, so this holds at least 2 MiB of manifests. */
-const MAX_SIGNED_IN_BYTES = 6 * 1024 * 1024;
-const MAX_ANONYMOUS_BYTES = 16 * 1024;
-
 /** Browsers send `Sec-Fetch-Site` only to secure origins and loopback. A request with neither header is no browser's. */
 function isFromHere({ headers, url }: Request): boolean {
   const site = headers.get("sec-fetch-site");
@@ -14,7 +10,7 @@ function isFromHere({ headers, url }: Request): boolean {
 }
 
 /** The fields of a form that one of the dashboard's own pages sent. */
-export async function readForm(request: Request, isSignedIn: boolean): Promise<URLSearchParams> {
+export async function readForm(request: Request, maxBytes: number): Promise<URLSearchParams> {
   if (!isFromHere(request)) throw new Problem(403, "This form was sent from another site, so nothing was done.");
-  return new URLSearchParams(await readText(request, isSignedIn ? MAX_SIGNED_IN_BYTES : MAX_ANONYMOUS_BYTES));
+  return new URLSearchParams(await readText(request, maxBytes));
 }

@@ -29,18 +29,25 @@ export interface View {
   status?: ContentfulStatusCode;
 }
 
-export interface Visit<Who = Session> {
+interface OpenVisit {
   context: Context<AppEnv>;
   env: Env;
   fleet: ReturnType<typeof fleetOf>;
-  session: Who;
+  session: Session | undefined;
+}
+
+export interface Visit extends OpenVisit {
+  session: Session;
   /** The `:id` in the path. */
   id: string;
   /** Empty but for a POST. */
   form: URLSearchParams;
 }
 
-type Show<Who> = (visit: Visit<Who>) => View | Response | Promise<View | Response>;
+type Show<Given> = (visit: Given) => View | Response | Promise<View | Response>;
+
+/** Percent-encoding can triple a text, so this holds at least 2 MiB of manifests. */
+const MAX_FORM_BYTES = 6 * 1024 * 1024;
 
 const HEADERS = {
   "content-security-policy":
@@ -75,11 +82,11 @@ function errorView({ status, message }: Problem): View {
 }
 
 /** A page that is shown with or without a session. */
-export function openPage(name: string, show: Show<Session | undefined>): Page {
+export function openPage(name: string, show: Show<OpenVisit>): Page {
   return {
     name,
     async handler(context) {
-      const { env, req } = context;
+      const { env } = context;
       for (const [header, value] of Object.entries(HEADERS)) context.header(header, value);
       let session: Session | undefined;
       const render = ({ content, status = 200, ...frame }: View): Response | Promise<Response> =>
@@ -93,8 +100,7 @@ export function openPage(name: string, show: Show<Session | undefined>): Page {
         );
       try {
         session = await sessionOf(context);
-        const form = req.method === "POST" ? await readForm(req.raw, session !== undefined) : new URLSearchParams();
-        const view = await show({ context, env, fleet: fleetOf(env), session, id: req.param("id") ?? "", form });
+        const view = await show({ context, env, fleet: fleetOf(env), session });
         return view instanceof Response ? view : await render(view);
       } catch (error) {
         return render(errorView(problemOf(error)));
@@ -104,20 +110,21 @@ export function openPage(name: string, show: Show<Session | undefined>): Page {
 }
 
 /** A page for a session whose token has at least the scope `access`. */
-export function page(name: string, access: Scope, show: Show<Session>): Page {
-  return openPage(name, (visit) => {
-    const { context, session, form } = visit;
+export function page(name: string, access: Scope, show: Show<Visit>): Page {
+  return openPage(name, async (visit) => {
+    const { context, session } = visit;
     const isPost = context.req.method === "POST";
     if (!session) {
       const { pathname, search } = new URL(context.req.url);
       const next = isPost || pathname + search === "/" ? undefined : pathname + search;
       return context.redirect(href("/sign-in", { next }), 303);
     }
+    spend(context.env, session.caller.id);
+    authorize(session.caller, access);
+    const form = isPost ? await readForm(context.req.raw, MAX_FORM_BYTES) : new URLSearchParams();
     if (isPost && !isSameSecret(form.get("seal") ?? "", session.formSeal)) {
       throw new Problem(403, "This form is not from your present session, so nothing was done. Load its page again.");
     }
-    spend(context.env, session.caller.id);
-    authorize(session.caller, access);
-    return show({ ...visit, session });
+    return show({ ...visit, session, id: context.req.param("id") ?? "", form });
   });
 }

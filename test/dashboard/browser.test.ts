@@ -58,7 +58,7 @@ describe.skipIf(!hasChromium)("the dashboard in Chromium", () => {
 
   async function pathsOfEveryPage(cluster) {
     const [{ id, remediation }] = await service.findings({ cluster, rule: "rollout-zero-availability" });
-    const listings = ["findings", "remediations"].map((name) => `/${name}?cluster=${cluster}`);
+    const listings = ["findings", "remediations", "rollouts"].map((name) => `/${name}?cluster=${cluster}`);
     return ["/", `/clusters/${cluster}`, `/findings/${id}`, `/remediations/${remediation}`, ...listings];
   }
 
@@ -177,6 +177,7 @@ describe.skipIf(!hasChromium)("the dashboard in Chromium", () => {
   test("markup in a name, labels, annotations, an image or a filter stays text on every page", async () => {
     // With the content policy off, the escaping alone has to hold.
     const page = await signedIn({ bypassCSP: true });
+    await waitFor(async () => (await service.list("rollouts", { cluster: "odd" })).length > 0);
     await service
       .call("POST", "/v1/tokens", { name: MARKUP, scope: "admin" })
       .then(({ token }) => service.call("PATCH", "/v1/clusters/odd", {}, { token }));

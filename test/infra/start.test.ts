@@ -13,6 +13,8 @@ const SHOWN = {
   "/": "example-lab",
   "/findings": "3 clusters",
   "/remediations?state=applied": "platform/gateway",
+  "/rollouts?outcome=stalled": "search:1.18.0 → search:1.19.0",
+  "/rollouts?outcome=rolled-back": "shop/checkout",
   "/audit": "Remediation approved",
 };
 

@@ -5,28 +5,32 @@ import { clusterOfRemediation } from "../../../shared/protocol/remediations.ts";
 import { href, pathOf } from "../links.ts";
 import { capitalised, Time } from "./basics.tsx";
 
-const Subject: FC<{ entry: AuditEntry }> = ({ entry: { action, subject, object, cluster } }) =>
-  object && clusterOfRemediation(subject) === cluster ? (
-    <a href={pathOf("remediations", subject)} data-row>
-      {describeRef(object)}
-    </a>
-  ) : (
-    <a href={href("/audit", { subject })} data-row>
-      {action.startsWith("policy-") ? `version ${subject}` : subject}
-    </a>
+const Subject: FC<{ entry: AuditEntry }> = ({ entry: { action, subject, object, cluster, rule } }) => {
+  const isFix = clusterOfRemediation(subject) === cluster;
+  const name = action.startsWith("policy-") ? `version ${subject}` : subject;
+  return (
+    <>
+      <a href={isFix ? pathOf("remediations", subject) : href("/audit", { subject })} data-row>
+        {object ? describeRef(object) : name}
+      </a>
+      {cluster && cluster !== subject && <span class="muted">in {cluster}</span>}
+      {rule && <code class="muted">{rule}</code>}
+    </>
   );
+};
 
-export const AuditTable: FC<{ entries: readonly AuditEntry[] }> = ({ entries }) => (
+/** The history `ofOneSubject` does not name it on every line. */
+export const AuditTable: FC<{ entries: readonly AuditEntry[]; ofOneSubject?: boolean }> = ({
+  entries,
+  ofOneSubject,
+}) => (
   <div class="scroll">
-    <table>
+    <table class="log">
       <thead>
         <tr>
           <th scope="col">When</th>
           <th scope="col">Who</th>
           <th scope="col">What</th>
-          <th scope="col" class="roomy">
-            Cluster
-          </th>
         </tr>
       </thead>
       <tbody>
@@ -39,12 +43,10 @@ export const AuditTable: FC<{ entries: readonly AuditEntry[] }> = ({ entries }) 
             <td>
               <div class="inline">
                 <strong>{capitalised(entry.action.replaceAll("-", " "))}</strong>
-                <Subject entry={entry} />
-                {entry.rule && <code class="muted">{entry.rule}</code>}
+                {!ofOneSubject && <Subject entry={entry} />}
               </div>
               {entry.reason && <p class="muted small">{capitalised(entry.reason)}</p>}
             </td>
-            <td class="muted roomy">{entry.cluster}</td>
           </tr>
         ))}
       </tbody>

@@ -84,6 +84,14 @@ export const Notice: FC<PropsWithChildren<{ tone: Tone }>> = ({ tone, children }
   </p>
 );
 
+export const StaleNotice: FC<{ cluster: string; since?: string }> = ({ cluster, since }) =>
+  since === undefined ? null : (
+    <Notice tone="warn">
+      <strong>This may be out of date.</strong> The forwarder in {cluster} has not called for{" "}
+      {elapsed(Date.now() - Date.parse(since))}.
+    </Notice>
+  );
+
 type EmptyProps = PropsWithChildren<{ title: string; heading?: "h1" | "h2" }>;
 
 export const Empty: FC<EmptyProps> = ({ title, heading: Tag = "h2", children }) => (

@@ -6,10 +6,7 @@ import { pathOf } from "../links.ts";
 import { Badge, figure, Time } from "./basics.tsx";
 
 const Cause: FC<{ cause: CauseRow }> = ({ cause }) => {
-  const { severity, rule, count, findings } = cause;
-  const [first] = findings;
-  if (!first) return null;
-  const clusters = findings.map(({ cluster }) => cluster);
+  const { severity, rule, count, first } = cause;
   return (
     <li class="row">
       <Badge tone={severity} />
@@ -20,12 +17,13 @@ const Cause: FC<{ cause: CauseRow }> = ({ cause }) => {
           </a>
           <code class="muted">{rule}</code>
           {first.fix && <Badge tone="good" text="has a fix" />}
+          {count === 1 && first.staleSince && <Badge tone="warn" text="stale" />}
         </div>
         <p class="muted small clamp">{first.message}</p>
       </div>
       <div>
         <strong>{count === 1 ? first.cluster : `${figure(count)} clusters`}</strong>
-        <div class="roomy">{count === 1 ? <Time at={first.openedAt} /> : inWords(clusters, count)}</div>
+        <div class="roomy">{count === 1 ? <Time at={first.openedAt} /> : inWords([first.cluster], count)}</div>
       </div>
     </li>
   );

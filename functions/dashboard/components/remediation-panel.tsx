@@ -36,7 +36,6 @@ function obstacleTo({ remediation: { managedBy, cluster }, session, allow }: Pro
 
 const Action: FC<Props> = (props) => {
   const { id, state, undoRequestedBy, cluster, stage } = props.remediation;
-  if (state === "approved" && stage === "waiting") return <p class="muted">It goes out when its wave's turn comes.</p>;
   if (state === "approved" || undoRequestedBy !== undefined) {
     return (
       <p class="notice warn" role="status" data-pending>
@@ -48,6 +47,7 @@ const Action: FC<Props> = (props) => {
   const obstacle = obstacleTo(props);
   if (obstacle) return <p class="muted">{obstacle}</p>;
   const undoes = state === "applied";
+  const ahead = stage === "waiting" ? ", ahead of the wave that it waits for" : "";
   return (
     <PostForm
       class="inline"
@@ -58,7 +58,9 @@ const Action: FC<Props> = (props) => {
         {undoes ? "Undo" : "Approve"}
       </button>
       <span class="muted small">
-        {undoes ? `Takes this change back in ${cluster}.` : `Applies this in ${cluster} only. It can be undone.`}
+        {undoes
+          ? `Takes this change back in ${cluster}.`
+          : `Applies this in ${cluster} only${ahead}. It can be undone.`}
       </span>
     </PostForm>
   );

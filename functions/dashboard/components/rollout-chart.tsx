@@ -7,7 +7,7 @@ import { StackedBars } from "./stacked-bars.tsx";
 
 const SERIES = [
   { name: "Old", class: "info" },
-  { name: "New and ready", class: "ready" },
+  { name: "New, ready", class: "ready" },
   { name: "Starting", class: "starting" },
 ];
 
@@ -28,9 +28,8 @@ const Course: FC<{ title?: string; simulation: Simulation; top: number }> = ({ t
           values: [step.old, step.ready, step.new - step.ready],
         }))}
         ticks={replicas < top * 0.9 ? [0, replicas, top] : [0, top]}
-        thickness={0.8}
         ends={["start", "end"]}
-        mark={stall < 0 ? undefined : { index: stall, text: "Where it stalls" }}
+        mark={stall < 0 ? undefined : { index: stall, text: "If it stalls" }}
       />
       <Facts
         of={[
@@ -38,7 +37,7 @@ const Course: FC<{ title?: string; simulation: Simulation; top: number }> = ({ t
           ["If it stalls", left(stalledAvailable)],
           ["Peak", counted(maxPods, "pod")],
           ["Strategy", [type, ...Object.entries(limits).map((limit) => limit.join(" "))].join(", ")],
-          ["Budget", budget && `${budget.name}, which the rollout ${budget.breached ? "goes below" : "keeps"}`],
+          ["Budget", budget && `${budget.name}, ${budget.breached ? "breached" : "kept"}`],
         ]}
       />
       {notes.map((note) => (

@@ -16,8 +16,8 @@ interface Props {
   /** The values that get a line. The last is the top of the chart. */
   ticks: number[];
   ends: [left: string, right: string];
-  /** The share of its slot that a bar fills. */
-  thickness: number;
+  /** Pale bars that touch, with a line along the top of each series. */
+  asArea?: boolean;
   /** A bar to point out, with what to say of it. */
   mark?: { index: number; text: string };
 }
@@ -26,14 +26,16 @@ const HEIGHT = 132;
 const HEADROOM = 8;
 
 /** Widths are percentages and there is no viewBox, so the chart fits any screen and its text keeps its size. */
-export const StackedBars: FC<Props> = ({ label, series, bars, ticks, ends, thickness, mark }) => {
+export const StackedBars: FC<Props> = ({ label, series, bars, ticks, ends, asArea, mark }) => {
+  /** The share of its slot that a bar fills. */
+  const thickness = asArea ? 1 : 0.8;
   const scale = (HEIGHT - HEADROOM) / (ticks.at(-1) || 1);
   const yOf = (value: number): string => (HEIGHT - value * scale).toFixed(1);
-  const across = (slots: number): string => `${((slots * 100) / bars.length).toFixed(2)}%`;
+  const across = (slots: number): string => `${((slots * 100) / bars.length).toFixed(3)}%`;
   return (
     <figure>
       <div class={ticks.some((tick) => tick >= 1000) ? "plot thousands" : "plot"}>
-        <svg height={HEIGHT + 4} role="img" aria-label={label}>
+        <svg class={asArea ? "area" : undefined} height={HEIGHT + 4} role="img" aria-label={label}>
           {ticks.map((tick) => (
             <>
               <line x2="100%" y1={yOf(tick)} y2={yOf(tick)} />
@@ -47,7 +49,14 @@ export const StackedBars: FC<Props> = ({ label, series, bars, ticks, ends, thick
             const parts = values.map((value, layer) => {
               top += value;
               const place = { x: across(index + (1 - thickness) / 2), width: across(thickness), y: yOf(top) };
-              return value > 0 && <rect class={series[layer]?.class} {...place} height={(value * scale).toFixed(1)} />;
+              return (
+                value > 0 && (
+                  <g class={series[layer]?.class}>
+                    <rect {...place} height={(value * scale).toFixed(1)} />
+                    {asArea && <rect class="crest" {...place} height="2" />}
+                  </g>
+                )
+              );
             });
             return (
               <g>

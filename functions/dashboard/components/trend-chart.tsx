@@ -30,8 +30,7 @@ export const TrendChart: FC<{ points: TrendPoint[] }> = ({ points }) => {
         label={`Open findings: ${totals[0]} ${ago(first.time)}, and ${totals.at(-1)} now`}
         series={WORST_FIRST.map((severity) => ({ name: capitalised(severity), class: severity }))}
         bars={bars}
-        // Rounding would leave hairlines between bars that only touch.
-        thickness={1.02}
+        asArea
         ticks={ticksUpTo(Math.max(...totals))}
         ends={[ago(first.time), "now"]}
       />

@@ -1,16 +1,15 @@
 import { API } from "../../../shared/protocol/api.ts";
 import { clusterOf } from "../../edge/cluster/client.ts";
-import { isStale } from "../../edge/fleet/trends/overview.ts";
 import {
   Empty,
   Facts,
   figure,
   Heading,
   LabelChips,
-  Notice,
   Pager,
   Panel,
   SeverityTiles,
+  StaleNotice,
   Time,
 } from "../components/basics.tsx";
 import { CauseList } from "../components/cause-list.tsx";
@@ -25,12 +24,12 @@ const LISTINGS = { "/remediations": "Fixes", "/rollouts": "Rollouts", "/audit": 
 
 export const clusterPage = page("GET /clusters/:id", "read", async ({ context, env, fleet, id }) => {
   const query = listingQueryOf(context, API["GET /v1/clusters/{id}/not-evaluated"].query);
-  const { labels, status, findings, createdAt } = await fleet.registry.describe(id);
+  const { labels, status, findings, createdAt, silentSince } = await fleet.registry.describe(id);
   const [{ causes }, undecided] = await Promise.all([
     fleet.overview.causes({ cluster: id, limit: FINDINGS_SHOWN }),
     clusterOf(env, id).status.notEvaluated(query),
   ]);
-  const stale = isStale(status, Date.now());
+  const stale = silentSince !== undefined;
   const incomplete = Object.entries(status.incomplete);
   const about = (
     <>
@@ -49,9 +48,7 @@ export const clusterPage = page("GET /clusters/:id", "read", async ({ context, e
           ))}
         </nav>
       </Heading>
-      {stale && (
-        <Notice tone="warn">This cluster's forwarder has stopped calling. What follows may be out of date.</Notice>
-      )}
+      <StaleNotice cluster={id} since={silentSince} />
       <div class="tiles">
         <SeverityTiles counts={findings} cluster={id} />
       </div>

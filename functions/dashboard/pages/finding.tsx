@@ -1,5 +1,5 @@
 import type { FC } from "hono/jsx";
-import { CATALOGUE } from "../../../shared/analyzers/catalogue.ts";
+import { BUILT_IN_RULES } from "../../../shared/analyzers/catalogue.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { splitPointer } from "../../../shared/kubernetes/pointer.ts";
 import { toYaml } from "../../../shared/manifests/write.ts";
@@ -7,7 +7,8 @@ import { API } from "../../../shared/protocol/api.ts";
 import type { LiveFinding } from "../../../shared/protocol/findings.ts";
 import { clusterOf } from "../../edge/cluster/client.ts";
 import type { Related } from "../../edge/cluster/inspection.ts";
-import { causeOf, isStale } from "../../edge/fleet/trends/overview.ts";
+import { causeOf } from "../../edge/fleet/trends/overview.ts";
+import { logError } from "../../edge/problem.ts";
 import {
   Badge,
   ClusterLink,
@@ -15,10 +16,10 @@ import {
   Facts,
   Heading,
   LabelChips,
-  Notice,
   Pager,
   Panel,
   Prose,
+  StaleNotice,
   Time,
 } from "../components/basics.tsx";
 import { Diff, diffOfFix } from "../components/diff.tsx";
@@ -44,7 +45,7 @@ function closedView(): View {
 }
 
 const Explanation: FC<{ finding: LiveFinding }> = ({ finding: { rule, message, remedy } }) => {
-  const why = CATALOGUE.find(({ id }) => id === rule)?.why;
+  const why = BUILT_IN_RULES.find(({ id }) => id === rule)?.why;
   return (
     <Panel>
       <div class="body">
@@ -130,7 +131,10 @@ export const findingPage = page("GET /findings/:id", "read", async ({ context, e
     fleet.registry.get(cluster),
     fleet.findings.ofCause(causeOf(finding), { limit: CLUSTERS_SHOWN, cursor }),
     fleet.overview.holds(),
-    clusterOf(env, cluster).inspection.around(finding),
+    // The finding is worth showing even if its object cannot be read.
+    clusterOf(env, cluster)
+      .inspection.around(finding)
+      .catch((error) => void logError("an object could not be inspected", error, { cluster })),
     finding.remediation && unlessMissing(clusterOf(env, cluster).remediations.get(finding.remediation)),
   ]);
   const about = (
@@ -143,7 +147,7 @@ export const findingPage = page("GET /findings/:id", "read", async ({ context, e
   const content = (
     <>
       <Heading title={describeRef(object)} about={about} back={["Findings", "/findings"]} />
-      {isStale(status, Date.now()) && <Notice tone="warn">{cluster} is stale, so this may be out of date.</Notice>}
+      <StaleNotice cluster={cluster} since={finding.staleSince} />
       {remediation && <HoldNotices holds={holds} rule={rule} />}
       <div class="split">
         <div class="stack">

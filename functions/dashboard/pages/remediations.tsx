@@ -104,7 +104,7 @@ const detailPage = page("GET /remediations/:id", "read", async ({ env, fleet, se
           <RemediationPanel remediation={remediation} session={session} allow={status.allow} />
           {history.entries.length > 0 && (
             <Panel title="History" aside={history.cursor && <a href={href("/audit", { subject: id })}>All of it</a>}>
-              <AuditTable entries={history.entries} />
+              <AuditTable entries={history.entries} ofOneSubject />
             </Panel>
           )}
         </div>

@@ -2,8 +2,11 @@ import { authenticate, authorize } from "../../edge/auth/authenticate.ts";
 import { idInPass } from "../../edge/auth/passes.ts";
 import { problemOf } from "../../edge/problem.ts";
 import { Notice, Panel, Prose } from "../components/basics.tsx";
+import { readForm } from "../form.ts";
 import { openPage, page, type View } from "../page.tsx";
 import { endSession, startSession } from "../session.ts";
+
+const MAX_FORM_BYTES = 16 * 1024;
 
 /** A path on this service. A browser would read `//host` or `/\host` as another site. */
 function localPath(given: string | null | undefined): string {
@@ -45,7 +48,8 @@ export const signInPages = [
     return signInView(next, code && "This link has been used, or has expired.");
   }),
 
-  openPage("POST /sign-in", async ({ context, form }) => {
+  openPage("POST /sign-in", async ({ context }) => {
+    const form = await readForm(context.req.raw, MAX_FORM_BYTES);
     const next = localPath(form.get("next"));
     const token = form.get("token")?.trim();
     if (!token) return signInView(next, "Enter a token.");

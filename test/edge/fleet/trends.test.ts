@@ -67,3 +67,22 @@ test("a scrape writes no row and calls no cluster, and a repeated report counts 
   expect(fleet.exposition.ofFleet()).toBe(text);
   expect(fleet.clusterObjects.calls).toHaveLength(calls);
 });
+
+test("a silent cluster is stale, and comes before any other", async () => {
+  vi.setSystemTime(START);
+  const fleet = fleetInNode();
+  for (const id of ["loud", "mute"]) await fleet.registry.add(id, {}, "root");
+  fleet.clusterObjects.down = true;
+  vi.setSystemTime(fleet.silence.dueAt());
+  report(fleet, "loud", "Finding Opened", ["x"], "critical");
+  const heartbeat = fleet.reportOf("loud", []);
+  fleet.reports.absorb({ ...heartbeat, status: { ...heartbeat.status, lastSeenAt: new Date().toISOString() } });
+  await fleet.silence.onAlarm(Date.now());
+  expect(fleet.overview.heatMap("", 0, 9)).toMatchObject({
+    stale: 1,
+    clusters: [
+      { id: "mute", stale: true },
+      { id: "loud", stale: false },
+    ],
+  });
+});

@@ -3,8 +3,6 @@ import type { Cluster } from "../../../../shared/protocol/api/clusters.ts";
 import type { Cause, FindingQuery } from "../../../../shared/protocol/api/findings.ts";
 import type { Halt, Pause } from "../../../../shared/protocol/api/remediations.ts";
 import type { LiveFinding } from "../../../../shared/protocol/findings.ts";
-import { HEARTBEAT_MS } from "../../../../shared/protocol/wire.ts";
-import { NAMED_AT_MOST } from "../../../../shared/wording.ts";
 import { FleetFeature } from "../feature.ts";
 import { type FindingCount, NO_FINDINGS } from "../finding-tallies.ts";
 
@@ -26,12 +24,8 @@ export interface Holds {
   halts: [rule: string, halt: Halt][];
 }
 
-/** A cause, with its first few findings. */
-export type CauseRow = Cause & { findings: LiveFinding[] };
-
-export function isStale({ lastSeenAt }: Cluster["status"], now: number): boolean {
-  return lastSeenAt !== undefined && now - Date.parse(lastSeenAt) > 5 * HEARTBEAT_MS;
-}
+/** A cause, with its finding in the first cluster that has it. */
+export type CauseRow = Cause & { first: LiveFinding };
 
 /** A stale cluster may hide anything, so those come first. */
 function worstFirst(a: ClusterRow, b: ClusterRow): number {
@@ -46,11 +40,11 @@ function matches({ id, labels }: ClusterRow, words: readonly string[]): boolean 
 
 /** The dashboard's summaries, each in one call. None reads more findings than it gives. */
 export class Overview extends FleetFeature {
-  heatMap(search: string, offset: number, limit: number, now = Date.now()): HeatMap {
-    const { registry, tallies } = this.fleet.features;
+  heatMap(search: string, offset: number, limit: number): HeatMap {
+    const { registry, tallies, silence } = this.fleet.features;
     const counts = tallies.ofEveryCluster();
     const fleet = registry.all().map(({ id, labels, status }) => {
-      return { id, labels, status, findings: counts.get(id) ?? NO_FINDINGS, stale: isStale(status, now) };
+      return { id, labels, status, findings: counts.get(id) ?? NO_FINDINGS, stale: silence.since(id) !== undefined };
     });
     const words = search.toLowerCase().match(/\S+/g) ?? [];
     const matching = fleet.filter((cluster) => matches(cluster, words)).sort(worstFirst);
@@ -78,14 +72,11 @@ export class Overview extends FleetFeature {
     const { findings, tallies } = this.fleet.features;
     if (cluster === undefined) {
       const { causes, cursor } = tallies.causes(query);
-      const first = { limit: NAMED_AT_MOST };
-      return {
-        causes: causes.map((cause) => ({ ...cause, findings: findings.ofCause(cause, first).findings })),
-        cursor,
-      };
+      const firstOf = (cause: Cause): LiveFinding[] => findings.ofCause(cause, { limit: 1 }).findings;
+      return { causes: causes.flatMap((cause) => firstOf(cause).map((first) => ({ ...cause, first }))), cursor };
     }
     const page = findings.list({ cluster, ...query });
-    const causes = page.findings.map((finding) => ({ ...causeOf(finding), count: 1, findings: [finding] }));
+    const causes = page.findings.map((finding) => ({ ...causeOf(finding), count: 1, first: finding }));
     return { causes, cursor: page.cursor };
   }
 }

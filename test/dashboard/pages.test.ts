@@ -1,0 +1,94 @@
+import { readFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { readObjects } from "../../shared/manifests/read.ts";
+import { visitorOf } from "../support/dashboard.ts";
+import { aShop, syncExample } from "../support/example-cluster.ts";
+import { startService } from "../support/service.ts";
+import { waitFor } from "../support/wait-for.ts";
+
+let service;
+let visitor;
+
+const example = (name) => readObjects(readFileSync(`infra/examples/${name}.yaml`, "utf8"), name);
+const htmlOf = async (path) => (await visitor.request(path)).text;
+const textOf = async (path) => (await htmlOf(path)).replace(/<[^>]+>/g, " ").replace(/\s+/g, " ");
+const pathOfFinding = async (query) =>
+  `/findings/${(await waitFor(async () => (await service.findings(query))[0])).id}`;
+
+beforeAll(async () => {
+  service = await startService();
+  visitor = visitorOf(service);
+  await visitor.signIn(service.adminToken);
+  await syncExample(service, "eu", ["shop", "platform", "prod-eu"].flatMap(example));
+  await syncExample(service, "us", ["shop", "platform", "lab"].flatMap(example));
+});
+afterAll(() => service.stop());
+
+test.each(["/findings", "/findings?cluster=eu", "/findings?severity=high&severity=low", "/remediations", "/audit"])(
+  "the next pages of %s give every row once",
+  async (path) => {
+    const rowsIn = (html) => html.match(/href="[^"]+" data-row/g);
+    const paged = [];
+    for (let next = `${path}${path.includes("?") ? "&" : "?"}limit=1`; next; ) {
+      const html = await htmlOf(next);
+      paged.push(...rowsIn(html));
+      next = /rel="next" href="([^"]+)"/.exec(html)?.[1].replaceAll("&amp;", "&");
+    }
+    expect(paged.length).toBeGreaterThan(1);
+    expect(paged).toEqual(rowsIn(await htmlOf(path)));
+  },
+);
+
+test("every open finding has a page", async () => {
+  for (const { id, rule } of await service.findings()) {
+    expect(await visitor.request(`/findings/${id}`), rule).toMatchObject({
+      status: 200,
+      text: expect.stringContaining("Related objects"),
+    });
+  }
+});
+
+test("a budget's finding shows the rollout of its workload, and a missing budget is a diff that only adds", async () => {
+  const budget = await textOf(await pathOfFinding({ rule: "pdb-blocks-eviction" }));
+  expect(budget).toContain("Protects Deployment shop/checkout");
+  expect(budget).toContain("Deployment shop/checkout at 2 replicas");
+  expect(budget).toContain("Step 1: 2 old, 0 new and ready, 1 starting");
+  const missing = await htmlOf(await pathOfFinding({ rule: "pdb-missing" }));
+  expect(missing).toContain("+ kind: PodDisruptionBudget</ins>");
+  expect(missing).not.toContain("<del");
+});
+
+test("a fix that cannot be approved says why in place of its button", async () => {
+  const annotations = { "argocd.argoproj.io/tracking-id": "shop:apps/Deployment:git/cart" };
+  await syncExample(
+    service,
+    "argo",
+    aShop("git").map((object) => ({ ...object, metadata: { ...object.metadata, annotations } })),
+  );
+  const managed = await textOf(await pathOfFinding({ cluster: "argo" }));
+  expect(managed).toContain("Argo CD manages this object");
+  expect(managed).not.toContain("Approve");
+
+  const { token } = await service.call("POST", "/v1/clusters/us/token");
+  await service.call("POST", "/v1/clusters/us/lease", { protocol: 1, instance: "read-only" }, { token });
+  const path = await pathOfFinding({ cluster: "us", rule: "pdb-missing" });
+  await waitFor(async () => (await textOf(path)).includes("Run it with --allow remediate"));
+  expect(await textOf(path)).not.toContain("Approve");
+});
+
+test("the policy's waves show with the fixes, and a rule that only reports still shows its diff", async () => {
+  const rules = [
+    { ids: ["pdb-missing"], mode: "auto" },
+    { ids: ["rollout-zero-availability"], mode: "report" },
+  ];
+  await service.call("PUT", "/v1/policy", {
+    apiVersion: "fencepost.dev/v1",
+    kind: "Policy",
+    metadata: { name: "fleet" },
+    rules,
+  });
+  await waitFor(async () => /Automatic fixes under way.*pdb-missing \d waiting/.test(await textOf("/remediations")));
+  const path = await pathOfFinding({ cluster: "eu", rule: "rollout-zero-availability" });
+  await waitFor(async () => (await textOf(path)).includes("The policy proposes no remediation"));
+  expect(await textOf(path)).toContain("- maxUnavailable: 100% + maxUnavailable: 1");
+});
