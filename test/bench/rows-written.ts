@@ -41,12 +41,11 @@ async function settled() {
   }
 }
 
-const results = {};
 async function measure(name, times, work) {
   const before = await settled();
   for (let index = 0; index < times; index++) await work(index);
   const after = await settled();
-  results[name] = Object.fromEntries(Object.keys(after).map((key) => [key, (after[key] - before[key]) / times]));
+  console.log(name, Object.fromEntries(Object.keys(after).map((key) => [key, (after[key] - before[key]) / times])));
 }
 
 const pathOf = ({ metadata }) => `/apis/apps/v1/namespaces/${metadata.namespace}/deployments/${metadata.name}`;
@@ -85,7 +84,7 @@ try {
   const { status, findings } = await service.call("GET", "/v1/clusters/bench");
   console.log({ manifests: manifests.length, stored: status.objects, findings });
   await measure("forwarder restart", 1, async () => {
-    await forwarder.stop("SIGTERM");
+    await forwarder.stop();
     forwarder = forward();
     await forwarder.synced();
   });
@@ -94,7 +93,6 @@ try {
   );
   await measure("scaling by 1 pod", rolling.length, (index) => rollOut(rolling[index], { replicas: 4 }));
   await measure("idle minute", IDLE_MINUTES, () => sleep(HEARTBEAT_MS));
-  console.table(results);
 } finally {
   clearInterval(keepAwake);
   await Promise.all([forwarder?.stop(), service.stop(), plane.stop()]);
