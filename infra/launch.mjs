@@ -82,7 +82,11 @@ async function prepare() {
   if (command === "ci" || lockOnly === "true") return 0;
   if (isLinkingGitClone()) return replaceLinkWithCopy();
   // npm hands its options down, and these would stop the `npm ci` that the build may need.
-  Object.assign(process.env, { npm_config_global: "false", npm_config_location: "project", npm_config_dry_run: "false" });
+  Object.assign(process.env, {
+    npm_config_global: "false",
+    npm_config_location: "project",
+    npm_config_dry_run: "false",
+  });
   return build();
 }
 
@@ -111,10 +115,18 @@ async function test(args) {
   return 0;
 }
 
+/** @type {(args: string[]) => Promise<number>} */
+async function bench(args) {
+  provideTestServers();
+  await setUp();
+  Object.assign(process.env, NO_AWS_ACCOUNT);
+  return (await run("node", "infra/build.ts")) || run("node", "test/bench/run.ts", ...args);
+}
+
 const [task, ...args] = process.argv.slice(2);
 Object.assign(process.env, NO_CALLS_OUT);
 try {
-  process.exitCode = await { build, prepare, start, test }[task](args);
+  process.exitCode = await { bench, build, prepare, start, test }[task](args);
 } catch (error) {
   console.error(error.message);
   process.exitCode = 1;

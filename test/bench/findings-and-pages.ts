@@ -3,7 +3,7 @@
 import { visitorOf } from "../support/dashboard.ts";
 import { syncExample } from "../support/example-cluster.ts";
 import { startService } from "../support/service.ts";
-import { times } from "./scaling.ts";
+import { times } from "./support/scaling.ts";
 
 const CLUSTERS = 20;
 const FINDINGS_OF_A_DEPLOYMENT = 5;

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { startControlPlane } from "../support/control-plane.ts";
 import { forwarderKubeconfig, startForwarder } from "../support/forwarder.ts";
 import { startPeer } from "../support/forwarder-peer.ts";
-import { populate } from "./forwarder-cluster.ts";
+import { populate } from "./support/forwarder-cluster.ts";
 
 const TICKS_A_SECOND = 100;
 

@@ -2,7 +2,7 @@
 import { aDeployment, anObject } from "../../shared/analyzers/example-objects.ts";
 import { generate } from "../../shared/operations/generate.ts";
 import { AUTOSCALER, aRollout, aStackSet, INGRESS, Rehearsal } from "../support/stacksets.ts";
-import { reportScaling, times } from "./scaling.ts";
+import { reportScaling, times } from "./support/scaling.ts";
 
 const options = { now: Date.parse("2026-01-01T00:00:00Z"), clusterDomains: ["example.org"] };
 
