@@ -14,6 +14,8 @@ const RENEW_MS = 5000;
 /** After a spell this long with no requests, the next one waits for the renewal. */
 const QUIET_MS = 30_000;
 const LONGEST_WAIT_MS = 1000;
+/** With no copy to fall back on, it is worth waiting for a Fleet object that is only starting. */
+const LONGEST_FIRST_WAIT_MS = 5000;
 
 let copy: { version: number; policy: Policy; ruleset: Ruleset } | undefined;
 let askedAt = Number.NEGATIVE_INFINITY;
@@ -38,7 +40,7 @@ export async function renewFleetPolicy(env: Env): Promise<void> {
 /** Starts a renewal if one is due. Gives something to wait for only if the copy is stale or missing. */
 export function keepFleetPolicyFresh({ env, executionCtx }: Invocation): Promise<void> | undefined {
   const now = Date.now();
-  if (now - askedAt >= QUIET_MS) patientUntil = now + LONGEST_WAIT_MS;
+  if (now - askedAt >= QUIET_MS) patientUntil = now + (copy ? LONGEST_WAIT_MS : LONGEST_FIRST_WAIT_MS);
   if (now >= patientUntil && now - askedAt < RENEW_MS) return undefined;
   // A request may not wait for another's I/O, so each that waits makes a call of its own.
   const renewal = renewFleetPolicy(env);

@@ -31,7 +31,7 @@ async function check() {
 async function checkAfterTheWait() {
   const answer = check();
   await vi.waitFor(() => expect(vi.getTimerCount()).toBe(1));
-  await vi.advanceTimersByTimeAsync(1000);
+  await vi.advanceTimersByTimeAsync(5000);
   return answer;
 }
 
