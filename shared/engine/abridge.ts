@@ -1,8 +1,8 @@
 import type { Json } from "../kubernetes/object.ts";
 import type { LiveFinding } from "../protocol/findings.ts";
 
-/** For each of the message, the details and the labels, in characters. Ordinary objects come nowhere near it. */
-const PART_LENGTH = 8192;
+/** For each of a finding's message, details and labels, in characters. Ordinary objects come nowhere near it. */
+export const PART_LENGTH = 8192;
 
 const lengthOf = (value: unknown): number => JSON.stringify(value)?.length ?? 0;
 
@@ -38,11 +38,10 @@ function abridgeDetails(details: Record<string, Json>): Record<string, Json> {
  * event on the bus holds 256 KB, and 500 of them travel in one call of 32 MiB.
  */
 export function abridge(finding: LiveFinding): LiveFinding {
-  const { message, details, labels } = finding;
+  const { message, details } = finding;
   return {
     ...finding,
     message: message.length > PART_LENGTH ? `${message.slice(0, PART_LENGTH).toWellFormed()}…` : message,
     details: abridgeDetails(details),
-    labels: shortestThatFit(labels, PART_LENGTH),
   };
 }

@@ -3,7 +3,7 @@ import { sameJson } from "../kubernetes/pointer.ts";
 import type { Resolution } from "../protocol/bus-events.ts";
 import type { LiveFinding } from "../protocol/findings.ts";
 import type { Subject } from "../snapshot/entry.ts";
-import { abridge } from "./abridge.ts";
+import { abridge, PART_LENGTH, shortestThatFit } from "./abridge.ts";
 import { evaluateChanges, type Occasion, type Trails } from "./changes.ts";
 import type { Evaluator } from "./evaluator.ts";
 
@@ -41,7 +41,7 @@ export interface Transition {
 
 export function labelsOf({ object: { metadata } }: Subject): Labels {
   const labels = Object.entries(isMap(metadata.labels) ? metadata.labels : {});
-  return Object.fromEntries(labels.map(([key, value]) => [key, String(value ?? "")]));
+  return shortestThatFit(Object.fromEntries(labels.map(([key, value]) => [key, String(value ?? "")])), PART_LENGTH);
 }
 
 /** Evaluates one object of a cluster, and says how its findings move from where they stood. */

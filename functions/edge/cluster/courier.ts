@@ -8,6 +8,8 @@ import type { UndeliveredEvents } from "./undelivered.ts";
 const FIRST_RETRY_MS = 250;
 /** How far a sink may run ahead of an update that it keeps failing. */
 const LOOK_AHEAD = 500;
+/** Of one read of the outbox, so that a round fits in a call to the Fleet object, which holds 32 MiB. */
+const READ_LENGTH = 4_000_000;
 /** Past either, what a failing sink has not taken is set aside. This is what bounds the outbox. */
 export const LONGEST_WAIT_MS = 3 * 24 * 3600_000;
 const MAX_WAITING = 1_000_000;
@@ -72,7 +74,7 @@ export class Courier {
     try {
       while (!this.stopped && this.isDue) {
         const from = this.#ahead.at(-1)?.serial ?? this.#cursor.serial;
-        this.#ahead = this.#ahead.concat(this.#stores.outbox.after(from, LOOK_AHEAD - this.#ahead.length));
+        this.#ahead = this.#ahead.concat(this.#stores.outbox.after(from, LOOK_AHEAD - this.#ahead.length, READ_LENGTH));
         if (!this.#giveUpOnOverdue()) await this.#round();
       }
     } finally {

@@ -81,15 +81,16 @@ export class Outbox {
     this.#pending = [];
   }
 
-  /** The updates after `serial`, in whole rows, until there are `atLeast`. */
-  after(serial: number, atLeast: number): Numbered[] {
+  /** The updates after `serial`, in whole rows, until there are `atLeast` or they pass `maxLength` characters. */
+  after(serial: number, atLeast: number, maxLength = Number.POSITIVE_INFINITY): Numbered[] {
     const updates: Numbered[] = [];
-    for (let from = serial; updates.length < atLeast; ) {
+    for (let from = serial, length = 0; updates.length < atLeast && length < maxLength; ) {
       const query = "SELECT last, updates FROM outbox WHERE last > ? ORDER BY last LIMIT 1";
       const row = this.#database.first<{ last: number; updates: string }>(query, from);
       if (!row) break;
       for (const update of JSON.parse(row.updates) as Numbered[]) if (update.serial > serial) updates.push(update);
       from = row.last;
+      length += row.updates.length;
     }
     return updates;
   }
