@@ -14,7 +14,8 @@ function input(name: string): string {
 
 function checkArguments(): string[] {
   const partial = input("partial").toLowerCase();
-  if (!["", "true", "false"].includes(partial)) throw new InputError(`the input partial is true or false, not "${input("partial")}"`);
+  if (!["", "true", "false"].includes(partial))
+    throw new InputError(`the input partial is true or false, not "${input("partial")}"`);
   const paths = input("paths").split("\n");
   return [
     ...["check", "--output=github"],

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type ApiClient, ApiError } from "../../functions/cli/service/api-client.ts";
 import type { KubeObject, Labels } from "../../shared/kubernetes/object.ts";
 import { readObjects } from "../../shared/manifests/read.ts";
+import type { Remediation, RemediationState } from "../../shared/protocol/remediations.ts";
 import { ExampleCluster } from "./example-cluster.ts";
 import { atStage, type Stage } from "./rollouts.ts";
 
@@ -48,17 +49,18 @@ const EXAMPLES: Record<string, Example> = {
   "example-lab": { labels: { env: "lab" }, files: ["platform", "lab"], silent: true },
 };
 
+const LISTED_WITHIN_MS = 10_000;
+
 function objectsIn(name: string): KubeObject[] {
   const file = join(import.meta.dirname, `${name}.yaml`);
   const objects = readObjects(readFileSync(file, "utf8"), file);
   return objects.map((object) => (object.kind === "Deployment" ? atStage(object, "complete") : object));
 }
 
-/** What an earlier run, or its user, left in the data folder may refuse a step that the examples can do without. */
-function tolerating(status: number): (error: unknown) => void {
-  return (error) => {
-    if (!(error instanceof ApiError && error.status === status)) throw error;
-  };
+/** The listings follow a cluster after a short delay. A policy left in the data folder may keep a step from ever showing. */
+async function briefly(isListed: () => Promise<boolean>): Promise<void> {
+  const deadline = Date.now() + LISTED_WITHIN_MS;
+  while (!(await isListed()) && Date.now() < deadline) await sleep(50);
 }
 
 /** Waits until the cluster is synced by a forwarder that has called at or after `since`. */
@@ -70,20 +72,36 @@ export async function untilReady(api: ApiClient, id: string, since = ""): Promis
   }
 }
 
+async function applyFix(api: ApiClient, example: ExampleCluster, cluster: string, rule: string): Promise<void> {
+  const listed = async (state: RemediationState): Promise<Remediation | undefined> => {
+    const { remediations } = await api.call("GET /v1/remediations", { query: { cluster, state } });
+    return remediations.find((remediation) => remediation.rule === rule);
+  };
+  const fix = await listed("proposed");
+  if (!fix || (await api.call("GET /v1/remediations/status")).paused) return;
+  await api.call("POST /v1/remediations/{id}/approve", { params: { id: fix.id } });
+  await briefly(async () => {
+    await example.poll();
+    return (await listed("applied")) !== undefined;
+  });
+}
+
 async function play(api: ApiClient, id: string, example: Example): Promise<void> {
   const { labels, files, rollouts = [], approve, silent } = example;
   // The objects live in this process, so what the service knows of an earlier run's no longer holds.
-  await api.call("DELETE /v1/clusters/{id}", { params: { id } }).catch(tolerating(404));
+  await api.call("DELETE /v1/clusters/{id}", { params: { id } }).catch((error) => {
+    if (!(error instanceof ApiError && error.status === 404)) throw error;
+  });
   const { token } = await api.call("POST /v1/clusters", { body: { id, labels } });
   const cluster = new ExampleCluster(api.server, id, token, files.flatMap(objectsIn));
   await cluster.connect();
   await untilReady(api, id);
 
-  const { remediations } = await api.call("GET /v1/remediations", { query: { cluster: id, state: "proposed" } });
-  const fix = remediations.find(({ rule }) => rule === approve);
-  if (fix) await api.call("POST /v1/remediations/{id}/approve", { params: { id: fix.id } }).catch(tolerating(409));
-  await cluster.poll();
+  if (approve) await applyFix(api, cluster, id, approve);
   for (const rollout of rollouts) await cluster.rollOut(...rollout);
+  await briefly(
+    async () => (await api.call("GET /v1/rollouts", { query: { cluster: id } })).rollouts.length >= rollouts.length,
+  );
   if (!silent) void cluster.keepPolling();
 }
 
