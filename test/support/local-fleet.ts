@@ -18,12 +18,13 @@ export class LocalFleet {
   /** The ids of the clusters that the Fleet object cannot call, and `fleet` if they cannot call it. */
   unreachable = new Set();
 
-  constructor() {
+  constructor(env = {}) {
     const stub = (name, features) => ({
       call: (...args) =>
         this.unreachable.has(name) ? Promise.reject(new Error("unreachable")) : answerCall(features(), ...args),
     });
     this.env = {
+      ...env,
       FENCEPOST_SIGNING_KEY: "key",
       FLEET: { getByName: () => stub("fleet", () => this.features) },
       CLUSTERS: { getByName: (id) => stub(id, () => this.#clusterFeatures(id)) },

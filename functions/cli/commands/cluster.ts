@@ -21,6 +21,10 @@ function describeLabels(labels: Labels): string {
     .join(",");
 }
 
+function phaseOf({ status, silentSince }: Cluster): string {
+  return silentSince ? "silent" : status.phase;
+}
+
 function lastSeen({ status }: Cluster): string {
   return status.lastSeenAt ? `${age(status.lastSeenAt)} ago` : "never";
 }
@@ -32,7 +36,7 @@ function printCluster(cluster: Cluster): Printout {
     Cluster: cluster.id,
     Labels: describeLabels(cluster.labels),
     Domains: cluster.clusterDomains.join(", "),
-    Phase: status.phase,
+    Phase: phaseOf(cluster),
     "Last seen": lastSeen(cluster),
     Kubernetes: status.kubernetesVersion,
     Allows: status.allow.join(", ") || "reading only",
@@ -92,7 +96,7 @@ export const command = defineClientCommand({
           { limit },
           {
             CLUSTER: ({ id }) => id,
-            PHASE: ({ status }) => status.phase,
+            PHASE: phaseOf,
             SEEN: lastSeen,
             OBJECTS: ({ status }) => status.objects,
             CRITICAL: ({ findings }) => findings.critical,

@@ -1,7 +1,8 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { aBudget, anHpa } from "../../../shared/analyzers/example-objects.ts";
 import { busDetailSchemas } from "../../../shared/protocol/bus-events.ts";
-import { cart, DAY, HOUR, MINUTE, useFakeDate, RolloutFleet } from "./rollout-fleet.ts";
+import { startSlack, wordsOf } from "../../support/slack.ts";
+import { cart, DAY, HOUR, MINUTE, RolloutFleet, useFakeDate } from "./rollout-fleet.ts";
 
 useFakeDate();
 
@@ -88,7 +89,11 @@ describe("fleet-bad-rollout", () => {
     ["the policy switches it off", (fleet) => fleet.applyPolicy(`rules: [{ids: [${RULE}], enabled: false}]`), "policy"],
     [
       "an annotation excuses it",
-      (fleet) => fleet.put("b", cart(2, "rolling", { metadata: { annotations: { [`ignore.fencepost.dev/${RULE}`]: "known" } } })),
+      (fleet) =>
+        fleet.put(
+          "b",
+          cart(2, "rolling", { metadata: { annotations: { [`ignore.fencepost.dev/${RULE}`]: "known" } } }),
+        ),
       "policy",
     ],
   ])("ends when %s", async (_, act, resolution) => {
@@ -176,7 +181,11 @@ describe("fleet-drift", () => {
   const budget = aBudget({ selector: { matchLabels: { app: "cart" } }, maxUnavailable: 1 }, place);
   test.each([
     ["digest/app", pinned("aa"), pinned("bb")],
-    ["strategy", [cart(1, "done", { strategy: { type: "Recreate" } })], [cart(1, "done", { strategy: { type: "RollingUpdate" } })]],
+    [
+      "strategy",
+      [cart(1, "done", { strategy: { type: "Recreate" } })],
+      [cart(1, "done", { strategy: { type: "RollingUpdate" } })],
+    ],
     ["probes/app", [cart(1, "done", probe({ tcpSocket: { port: 80 } }))], undefined],
     ["budget", [cart(1)], [cart(1), budget]],
     ["scaler", [cart(1), anHpa({}, place)], undefined],
@@ -302,6 +311,16 @@ describe("cluster-silent", () => {
     expect(fleet.findings(RULE)).toMatchObject([{ cluster: "a", message: expect.stringContaining("No forwarder") }]);
   });
 
+  test("is told to Slack", async () => {
+    const slack = await startSlack();
+    onTestFinished(() => slack.stop());
+    const fleet = await new RolloutFleet({ FENCEPOST_SLACK_WEBHOOK_URL: slack.webhook("alerts") }).join("a", []);
+    fleet.silence("a");
+    await fleet.pass(6 * MINUTE);
+    await fleet.features.slackQueue.settled();
+    expect(slack.messages.map(wordsOf)).toEqual([expect.stringContaining(RULE)]);
+  });
+
   test("switched off, findings are still marked stale", async () => {
     const fleet = await fleetOf("a");
     await fleet.applyPolicy(`rules: [{ids: [${RULE}], enabled: false}]`);
@@ -343,10 +362,15 @@ test("no query on the way of a change scans a table", async () => {
   await fleet.put("a", cart(2, "stalled"));
   await fleet.put("b", cart(2, "rolling"), cart(2));
   const calls = new Map(spies.flatMap((spy) => spy.mock.calls).map(([query, ...values]) => [query, values]));
-  const ours = [...calls].filter(([query]) => /FROM (rollouts|standings|silences|workloads|trials|notices)\b.*WHERE/s.test(query));
+  const ours = [...calls].filter(([query]) =>
+    /FROM (rollouts|standings|silences|workloads|trials|notices)\b.*WHERE/s.test(query),
+  );
   expect(ours.length).toBeGreaterThan(8);
   for (const [query, values] of ours) {
     const plan = fleet.database.all(`EXPLAIN QUERY PLAN ${query}`, ...values).map(({ detail }) => detail);
-    expect(plan.filter((step) => /^SCAN \w/.test(step)), query).toEqual([]);
+    expect(
+      plan.filter((step) => /^SCAN \w/.test(step)),
+      query,
+    ).toEqual([]);
   }
 });

@@ -36,8 +36,8 @@ export function useFakeDate() {
 export class RolloutFleet extends LocalFleet {
   #reported = [];
 
-  constructor() {
-    super();
+  constructor(env) {
+    super(env);
     this.hooks.push({ onReport: ({ id }, updates) => this.#reported.push({ id, updates }) });
   }
 

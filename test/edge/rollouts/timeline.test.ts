@@ -1,8 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { ROLLOUTS_A_CLUSTER } from "../../../functions/edge/fleet/rollouts/timeline.ts";
 import { anObject } from "../../../shared/analyzers/example-objects.ts";
 import { busDetailSchemas } from "../../../shared/protocol/bus-events.ts";
-import { cart, DAY, useFakeDate, RolloutFleet } from "./rollout-fleet.ts";
+import { cart, DAY, RolloutFleet, useFakeDate } from "./rollout-fleet.ts";
 
 useFakeDate();
 
@@ -97,7 +97,9 @@ describe("lists", () => {
     const fleet = await running(withSecret("k1"));
     await fleet.put("a", withSecret("k1", 2, "rolling"));
     // The new release makes the service judge the old hashes again before the list arrives.
-    await fleet.forwarder("a").post("lease", { protocol: 1, instance: "simulated", hashKeyId: "k2", kubernetesVersion: "v1.33.0" });
+    await fleet
+      .forwarder("a")
+      .post("lease", { protocol: 1, instance: "simulated", hashKeyId: "k2", kubernetesVersion: "v1.33.0" });
     await fleet.cluster("a").work();
     await fleet.relist("a", [withSecret("k2", 2, "rolling", { replicas: 5 })], { hashKeyId: "k2" });
     expect(story(fleet)).toEqual(["2 progressing"]);
@@ -113,7 +115,12 @@ describe("lists", () => {
     await fleet.relist("a", [cart(1)], { hashKeyId: "k2", kubernetesVersion: "v1.33.0" });
     await fleet.put("a", cart(1, "scaling", { replicas: 5 }));
     expect(database.all("SELECT * FROM listed WHERE type = 'track'")).toEqual([]);
-    expect(fleet.updates("a").slice(told).filter(({ detail }) => !detail.finding)).toEqual([]);
+    expect(
+      fleet
+        .updates("a")
+        .slice(told)
+        .filter(({ detail }) => !detail.finding),
+    ).toEqual([]);
   });
 });
 
@@ -216,9 +223,22 @@ describe("the listing", () => {
 
 test("a malformed workload does not stop the others", async () => {
   const fleet = await running(cart(1));
-  const broken = { ...cart(1, "done", { metadata: { name: "broken" } }), spec: { template: { spec: { containers: 7 } } } };
+  const broken = {
+    ...cart(1, "done", { metadata: { name: "broken" } }),
+    spec: { template: { spec: { containers: 7 } } },
+  };
   fleet.forwarder("a").put(broken);
   await fleet.put("a", cart(2));
   await fleet.remove("a", broken);
   expect(story(fleet, { name: "cart" })).toEqual(["2 completed"]);
+});
+
+test("a workload too large for the outbox is left out, and the log says so", async () => {
+  const logged = vi.spyOn(console, "error").mockImplementation(() => {});
+  const fleet = await running(cart(1));
+  fleet.forwarder("a").put(cart("9".repeat(200_000), "done", { metadata: { name: "huge" } }));
+  await fleet.put("a", cart(2));
+  expect(story(fleet)).toEqual(["2 completed"]);
+  expect(String(logged.mock.calls)).toContain("too large to be tracked");
+  logged.mockRestore();
 });

@@ -13,6 +13,9 @@ import { refOf, type Subject } from "../../../../shared/snapshot/entry.ts";
 import type { Graph } from "../../../../shared/snapshot/graph.ts";
 import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
 
+/** An update that did not fit a row of the outbox would fail its whole batch. Real workloads take about a kilobyte. */
+const MAX_LENGTH = 128 * 1024;
+
 interface Stored {
   track: Track;
   /** The fingerprint of the digest that the Fleet object was last sent. */
@@ -55,10 +58,12 @@ export class RolloutTracker implements ClusterFeature {
     });
 
     const digest = ROLLING_WORKLOADS.includes(type) ? digestOf(subject, graph, track) : undefined;
-    const sent = digest && fingerprint(JSON.stringify(digest));
+    const digestText = digest && JSON.stringify(digest);
+    const sent = digestText && fingerprint(digestText);
+    const body = JSON.stringify({ track, sent } satisfies Stored);
+    if (Math.max(body.length, digestText?.length ?? 0) > MAX_LENGTH) throw new Error("it is too large to be tracked");
     if (digest && sent !== last?.sent) outbox.publish({ type: "Workload Changed", detail: { key, digest } });
     for (const rollout of rollouts) this.#publish(rollout);
-    const body = JSON.stringify({ track, sent } satisfies Stored);
     if (body !== stored) database.run("INSERT OR REPLACE INTO tracks VALUES (?, ?)", key, body);
   }
 
