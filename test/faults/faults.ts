@@ -1,0 +1,293 @@
+import { refOf } from "../../functions/forwarder/kube/client.ts";
+import { anObject } from "../../shared/analyzers/example-objects.ts";
+import { crd } from "../support/forwarder-objects.ts";
+import { waitFor } from "../support/wait-for.ts";
+import { CLUSTER } from "./rig.ts";
+
+const REPEATED = "a batch will be sent again";
+
+/** Sets `part[hook]` to `act`, until that has called `strike` often enough and some changes have gone by. */
+async function during(rig, part, hook, strikes, act) {
+  let struck = 0;
+  part[hook] = (...args) => act(() => struck++, ...args);
+  await Promise.all([rig.changes(), waitFor(() => struck >= strikes, { what: `${strikes} strikes of ${hook}` })]);
+  part[hook] = undefined;
+}
+
+/** The bus answers this share of what `hook` is asked about with `refusal`. */
+function busFault(rig, hook, refusal, { share, strikes = 4 }) {
+  return during(rig, rig.bus, hook, strikes, (strike) => {
+    if (!rig.random.chance(share)) return undefined;
+    strike();
+    return refusal;
+  });
+}
+
+async function partition(rig, relay, meanwhile) {
+  relay.partitioned = true;
+  relay.cut();
+  await rig.changes(20, 40);
+  await meanwhile();
+  relay.partitioned = false;
+}
+
+const loggedWith = (forwarder, pattern) =>
+  forwarder.until(() => forwarder.logs().some(({ reason }) => pattern.test(reason)));
+
+/**
+ * Each `inject` returns once the fault is over, and first waits for proof that it struck. A fault with `wholeCluster`
+ * affects the control plane, so it runs alone. One that is `slow` runs only when more seeds are asked for.
+ * The longest come first.
+ */
+export const FAULTS = [
+  {
+    name: "Half-open connections to the API server",
+    slow: true,
+    async inject(rig) {
+      const seen = async () => /changes_total \d+/.exec((await rig.forwarder.probe("/metrics")).text)[0];
+      rig.toApi.freeze();
+      await rig.changes();
+      const frozenAt = await seen();
+      await waitFor(async () => (await seen()) !== frozenAt, { timeout: 150_000, interval: 1000 });
+    },
+  },
+  {
+    name: "Half-open connections to the service",
+    async inject(rig) {
+      // With a batch on its way, so that the freeze cannot fall between two connections.
+      rig.proxy.tamper = (_, deliver) => {
+        rig.proxy.tamper = undefined;
+        rig.toService.freeze();
+        return deliver();
+      };
+      await rig.forwarder.logged(REPEATED);
+    },
+  },
+  {
+    name: "`kill -9` of the forwarder",
+    async inject(rig) {
+      await rig.forwarder.stop("SIGKILL");
+      await rig.changes();
+      rig.startForwarder();
+      // And again in the middle of its lists, whose end never arrives.
+      await new Promise((resolve) => {
+        rig.proxy.tamper = async (batch, deliver) => {
+          const start = batch.events.findIndex(({ op, type }) => op === "list-start" && type === "Deployment.apps");
+          if (start < 0) return deliver();
+          await rig.forwarder.stop("SIGKILL");
+          await deliver({ ...batch, events: batch.events.slice(0, start + 2) });
+          resolve();
+        };
+      });
+      rig.proxy.tamper = undefined;
+      await rig.startForwarder().synced();
+    },
+  },
+  {
+    name: "`kill -9` between a patch and its outcome",
+    async inject(rig) {
+      let patched = false;
+      rig.proxy.tamper = async ({ outcomes }, deliver) => {
+        const applied = outcomes.filter(({ result }) => result === "applied");
+        for (const { id, object } of applied.length > 0 ? await rig.service.remediations({ state: "approved" }) : []) {
+          // The object has to outlast the forwarder, for the next one to be asked for the same patch.
+          patched ||= applied.some((outcome) => outcome.id.startsWith(`${id}/`)) && rig.churn.leaveAlone(object.name);
+        }
+        return patched ? undefined : deliver();
+      };
+      await waitFor(() => patched);
+      await rig.forwarder.stop("SIGKILL");
+      rig.proxy.tamper = undefined;
+      await rig.startForwarder().synced();
+    },
+  },
+  {
+    name: "`kill -9` of the service",
+    async inject(rig) {
+      for (let kills = 0; kills < 2; kills++) {
+        await rig.service.kill();
+        await rig.forwarder.logged(REPEATED);
+        await rig.changes();
+        await rig.service.start();
+        await rig.changes(20, 40);
+      }
+    },
+  },
+  {
+    name: "Two forwarders during their own rollout",
+    async inject(rig) {
+      const first = rig.forwarder;
+      const second = rig.startForwarder();
+      await second.logged("standing by");
+      await rig.changes();
+      // The first stalls for long enough to lose the lease, and wakes in the belief that it holds it.
+      first.signal("SIGSTOP");
+      await second.logged("took the lease");
+      first.signal("SIGCONT");
+      await first.logged("lost the lease");
+      await rig.changes();
+      await second.stop("SIGTERM");
+    },
+  },
+  {
+    name: "RBAC withdrawn",
+    async inject(rig) {
+      const { plane, namespace, random } = rig;
+      const withdrawn = ["deployments", "poddisruptionbudgets", "stacks", random.pick(["services", "ingresses"])];
+      const role = await plane.kube.get({
+        apiVersion: "rbac.authorization.k8s.io/v1",
+        kind: "Role",
+        namespace,
+        name: namespace,
+      });
+      for (const rule of role.rules.filter(({ verbs }) => verbs.includes("list"))) {
+        rule.resources = [...rule.resources.filter((resource) => !withdrawn.includes(resource)), "others"];
+      }
+      await plane.kube.replace(role, { fieldManager: "test" });
+      const forbidden = async () =>
+        Object.values((await rig.status()).incomplete).filter((reason) => /forbidden/.test(reason));
+      // The API server authorises a watch only when it starts.
+      const isNoticed = async () => {
+        rig.toApi.cut();
+        return (await forbidden()).length === withdrawn.length;
+      };
+      await waitFor(isNoticed, { interval: 1500 });
+      await rig.forwarder.stop("SIGTERM");
+      await rig.startForwarder().synced();
+      await rig.changes();
+      await rig.grantAccess();
+    },
+  },
+  {
+    name: "A partition from the service",
+    inject: (rig) => partition(rig, rig.toService, () => rig.forwarder.logged(REPEATED)),
+  },
+  {
+    name: "A partition from the API server",
+    inject: (rig) => partition(rig, rig.toApi, () => rig.changes()),
+  },
+  {
+    name: "Slow answers from both",
+    async inject(rig) {
+      for (const relay of [rig.toService, rig.toApi]) relay.delayMs = rig.random.int(100, 400);
+      await rig.changes(50, 70);
+      for (const relay of [rig.toService, rig.toApi]) relay.delayMs = 0;
+    },
+  },
+  {
+    name: "Lost acknowledgements",
+    inject: (rig) =>
+      during(rig, rig.proxy, "tamper", 10, async (strike, _, deliver) => {
+        const receipt = await deliver();
+        if (rig.random.chance(0.6)) return receipt;
+        strike();
+      }),
+  },
+  {
+    name: "Duplicated batches",
+    inject: (rig) =>
+      during(rig, rig.proxy, "tamper", 30, async (strike, _, deliver) => {
+        strike();
+        return rig.random.pick(await Promise.all([deliver(), deliver()]));
+      }),
+  },
+  {
+    name: "Reordered batches",
+    async inject(rig) {
+      // Copies of earlier batches arrive after later ones.
+      const copies = [];
+      await during(rig, rig.proxy, "tamper", 20, async (strike, _, deliver) => {
+        const receipt = await deliver();
+        copies.push(deliver);
+        await rig.random.pick(copies)();
+        strike();
+        return receipt;
+      });
+      // A batch is overtaken by the next, as behind a proxy that acknowledges what it has only queued.
+      let overtaken;
+      rig.proxy.tamper = async (_, deliver) => {
+        if (!overtaken) {
+          overtaken = deliver;
+          return { status: 200, body: JSON.stringify({ accepted: 0, rejected: [], actions: [] }) };
+        }
+        rig.proxy.tamper = undefined;
+        return deliver().finally(overtaken);
+      };
+      await rig.forwarder.logged("lost the lease");
+      await rig.changes();
+      for (const deliver of rig.random.shuffle(copies)) await deliver();
+    },
+  },
+  {
+    name: "The service throttling (429)",
+    inject: (rig) =>
+      during(rig, rig.proxy, "tamper", 2, (strike, _, deliver) => {
+        if (rig.random.chance(0.5)) return deliver();
+        strike();
+        return { status: 429, headers: { "retry-after": "1" } };
+      }),
+  },
+  {
+    name: "Objects deleted and recreated under their names",
+    async inject(rig) {
+      const recreateSome = async () => {
+        for (let count = 0; count < 10; count++) await rig.churn.recreate().then(() => rig.changes(1, 2));
+      };
+      await recreateSome();
+      // While batches wait, a deletion and the creation after it merge into one event.
+      await partition(rig, rig.toService, recreateSome);
+    },
+  },
+  {
+    name: "A revoked token",
+    async inject(rig) {
+      rig.token = (await rig.service.call("POST", `/v1/clusters/${CLUSTER}/token`)).token;
+      await loggedWith(rig.forwarder, /answered 401/);
+      await rig.changes();
+      await rig.startForwarder().synced();
+    },
+  },
+  { name: "The bus down", inject: (rig) => busFault(rig, "refuseCall", "down", { share: 1 }) },
+  { name: "The bus throttling", inject: (rig) => busFault(rig, "refuseCall", "throttled", { share: 0.6 }) },
+  { name: "The bus's answers lost", inject: (rig) => busFault(rig, "refuseCall", "unanswered", { share: 0.5 }) },
+  {
+    name: "The bus failing single entries",
+    inject: (rig) => busFault(rig, "refuseEntry", "failed", { share: 0.3, strikes: 15 }),
+  },
+  {
+    name: "An API server restart, with 410",
+    wholeCluster: true,
+    async inject(rig) {
+      // The watches fall behind first, and a new API server remembers nothing from before its start.
+      await partition(rig, rig.toApi, () =>
+        rig.plane.restartApiServer(() => {
+          // So that the forwarder meets the server while that is starting.
+          rig.toApi.partitioned = false;
+        }),
+      );
+      await loggedWith(rig.forwarder, /too old resource version/);
+    },
+  },
+  {
+    name: "A CRD removed",
+    wholeCluster: true,
+    async inject(rig) {
+      const { plane, namespace } = rig;
+      const definition = crd("VerticalPodAutoscaler", "autoscaling.k8s.io", "v1");
+      definition.metadata.annotations = { "api-approved.kubernetes.io": "unapproved" };
+      const spec = { targetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "steady" } };
+      await plane.apply(
+        definition,
+        anObject("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", { spec }, { namespace }),
+      );
+      await waitFor(async () => (await rig.findings()).some(({ rule }) => rule === "hpa-vpa-conflict"), {
+        interval: 250,
+      });
+      // The forwarder misses the deletions, and finds the type gone when it comes back.
+      await partition(rig, rig.toApi, async () => {
+        await plane.kube.delete(refOf(definition));
+        await waitFor(async () => !(await plane.kube.get(refOf(definition))));
+      });
+    },
+  },
+];

@@ -1,0 +1,137 @@
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathOf } from "../../functions/forwarder/kube/discovery.ts";
+import { CRDS } from "../../infra/crds.ts";
+import * as types from "../../shared/kubernetes/types.ts";
+import { startBus } from "../support/bus.ts";
+import { startControlPlane } from "../support/control-plane.ts";
+import { forwarderKubeconfig, startForwarder } from "../support/forwarder.ts";
+import { seeded } from "../support/random.ts";
+import { startRelay } from "../support/relay.ts";
+import { startService } from "../support/service.ts";
+import { waitFor } from "../support/wait-for.ts";
+import { startBatchProxy } from "./batch-proxy.ts";
+import { Churn, FIRST_VERSION } from "./churn.ts";
+import { auditLog, recordOutbox } from "./witnesses.ts";
+
+export const CLUSTER = "faults";
+const ALLOW = ["remediate", "stacksets"];
+const CHANGE_INTERVAL_MS = 60;
+const CREATED = [types.STACK_SET, types.STACK, types.DEPLOYMENT, types.INGRESS, types.HPA, types.BUDGET, types.SERVICE];
+
+/** What all runs share: the control plane, and a data folder to copy, with the cluster registered in it. */
+export async function startStage() {
+  const folder = mkdtempSync(join(tmpdir(), "fencepost-faults-"));
+  const audit = auditLog(folder);
+  const dataDir = join(folder, "data");
+  const [plane, service] = await Promise.all([startControlPlane(audit), startService({ dataDir })]);
+  const token = await service.addCluster(CLUSTER);
+  await service.process.stop("SIGTERM");
+  recordOutbox(dataDir);
+  await plane.apply(CRDS);
+  const stop = () => plane.stop().then(() => rmSync(folder, { recursive: true }));
+  return { folder, dataDir, token, plane, audit, stop };
+}
+
+/**
+ * One run's own namespace, service, bus and forwarder:
+ *
+ *     API server ← `toApi` ← forwarder → `toService` → `proxy` → service → bus
+ *
+ * The forwarder sees that namespace alone, so that runs can go side by side, unless `wholeCluster` is set.
+ */
+export class Rig {
+  /** Every event that the bus took, repeats included. */
+  delivered = [];
+  #parts = [];
+
+  constructor(stage, namespace, seed, wholeCluster) {
+    const { plane, audit, token } = stage;
+    Object.assign(this, { stage, plane, audit, token, namespace, random: seeded(seed) });
+    this.access = { allow: ALLOW, namespaces: wholeCluster ? undefined : [namespace] };
+    // Its own sequence, so that a seed gives the same changes whatever the fault draws meanwhile.
+    this.churn = new Churn(plane.kube, namespace, seeded(this.random.int(0, 2 ** 30)));
+  }
+
+  /** Returns once the first sync is over, the StackSet has its first Stack, and the changes have begun. */
+  async start() {
+    const { stage, plane, namespace } = this;
+    const dataDir = join(stage.folder, namespace);
+    cpSync(stage.dataDir, dataDir, { recursive: true });
+    this.bus = this.#own(await startBus((event) => this.delivered.push(event)));
+    this.service = this.#own(await startService({ dataDir, env: this.bus.env }));
+    this.proxy = this.#own(await startBatchProxy(this.service.url));
+    this.toService = this.#own(await startRelay(this.proxy.url));
+    this.toApi = this.#own(await startRelay(plane.url));
+
+    await plane.createNamespace(namespace);
+    await plane.apply(this.churn.initialObjects());
+    this.kubeconfig = await this.grantAccess();
+    writeFileSync(this.kubeconfig, readFileSync(this.kubeconfig, "utf8").replace(plane.url, this.toApi.url));
+    await this.startForwarder().synced();
+    await waitFor(async () => (await this.list(types.INGRESS)).length > 0, { what: "the StackSet's Ingress" });
+    this.servingAtStart = await this.serving();
+    this.churn.start(this.service, CHANGE_INTERVAL_MS);
+  }
+
+  /** Gives the forwarder's account exactly the access that it needs, and returns a kubeconfig for it. */
+  grantAccess() {
+    return forwarderKubeconfig(this.plane, this.namespace, this.access);
+  }
+
+  startForwarder() {
+    const { toService, token, kubeconfig, access } = this;
+    const args = ["--log-level=debug", `--allow=${ALLOW}`, ...(access.namespaces ? ["-n", this.namespace] : [])];
+    // Without a fixed key a restart changes every digest, and the service stores each object anew.
+    const env = { FENCEPOST_HASH_KEY: this.random.pick(["0123456789abcdef", "0123456789abcdef", undefined]) };
+    this.forwarder = this.#own(
+      startForwarder({ server: toService.url, cluster: CLUSTER, token, kubeconfig, args, env }),
+    );
+    return this.forwarder;
+  }
+
+  /** Lets a seeded number of changes go by. */
+  changes(least = 10, most = 25) {
+    return this.churn.advance(this.random.int(least, most));
+  }
+
+  list(type) {
+    return this.plane.kube.list(type, { namespace: this.namespace });
+  }
+
+  async status() {
+    return (await this.service.call("GET", `/v1/clusters/${CLUSTER}`)).status;
+  }
+
+  findings() {
+    return this.service.findings({ namespace: this.namespace });
+  }
+
+  /** The uids of the objects that carry the StackSet's traffic, and its weights. */
+  async serving() {
+    const lists = await Promise.all(
+      [types.STACK, types.DEPLOYMENT, types.SERVICE, types.INGRESS].map((type) => this.list(type)),
+    );
+    const objects = lists.flat().filter(({ metadata }) => ["cart", `cart-${FIRST_VERSION}`].includes(metadata.name));
+    return objects.map(({ kind, metadata: { uid, annotations } }) => [
+      kind,
+      uid,
+      annotations?.["zalando.org/backend-weights"],
+    ]);
+  }
+
+  async stop() {
+    const { kube } = this.plane;
+    await Promise.allSettled([this.churn.stop()]);
+    await Promise.all(this.#parts.map((part) => part.stop()));
+    // No controller empties the namespace, and a later run may watch the whole cluster.
+    for (const type of CREATED)
+      await kube.request("DELETE", pathOf(await kube.discovery.resourceOfType(type), this.namespace));
+  }
+
+  #own(part) {
+    this.#parts.push(part);
+    return part;
+  }
+}
