@@ -40,13 +40,16 @@ export class Database {
     return rows;
   }
 
-  /** Runs `statement` on rows of equal length, many at a time. It has `VALUES ?` where they go. */
-  insert(statement: string, rows: readonly SqlValue[][]): void {
+  /**
+   * Inserts rows of equal length, many to a statement, inside a transaction. Under `ABORT` or `REPLACE` SQLite would
+   * copy every page that a statement touches to a journal, so as to undo that statement alone.
+   */
+  insert(table: string, rows: readonly SqlValue[][], onConflict: "FAIL" | "IGNORE" = "FAIL"): void {
     const width = rows[0]?.length ?? 1;
-    const tuple = `(${Array(width).fill("?")})`;
     const most = Math.floor(MAX_VALUES / width);
-    const whole = statement.replace("VALUES ?", `VALUES ${Array(most).fill(tuple)}`);
-    const single = statement.replace("VALUES ?", `VALUES ${tuple}`);
+    const tuple = `(${Array(width).fill("?")})`;
+    const single = `INSERT OR ${onConflict} INTO ${table} VALUES ${tuple}`;
+    const whole = single + `,${tuple}`.repeat(most - 1);
     // Just two shapes, since each is prepared and kept.
     const inWhole = rows.length - (rows.length % most);
     for (let start = 0; start < inWhole; start += most) this.run(whole, ...rows.slice(start, start + most).flat());

@@ -95,7 +95,7 @@ export class ObjectStore {
       else if (row) database.run("UPDATE objects SET hash = ?, body = ? WHERE id = ?", after.hash, after.text, id);
       else added.push([id, key, after.hash, after.text]);
     }
-    database.insert("INSERT INTO objects VALUES ?", added);
+    database.insert("objects", added);
     this.#refile(changes);
     this.#recount(changes.filter(({ before, after }) => !before || !after));
     return { changes, ids };
@@ -155,8 +155,6 @@ export class ObjectStore {
       for (const term of old) removed.push([term, id]);
     }
     for (const [term, id] of removed) this.#database.run("DELETE FROM terms WHERE term = ? AND object = ?", term, id);
-    if (added.length > 0) {
-      this.#database.runOver("INSERT OR IGNORE INTO terms SELECT value ->> 0, value ->> 1 FROM json_each(?)", added);
-    }
+    this.#database.insert("terms", added, "IGNORE");
   }
 }

@@ -18,6 +18,7 @@ export interface Reassessed {
 }
 
 const CLEAN_BODY = JSON.stringify(CLEAN);
+const UPDATE = "UPDATE standings SET due = ?2, undecided = ?3, body = ?4 WHERE object = ?1";
 
 export function standingOf(row: StandingRow | undefined): Standing {
   return row ? JSON.parse(row.body) : CLEAN;
@@ -69,7 +70,7 @@ export class StandingStore {
 
   /** Writes only what differs from each object's last row. */
   write(reassessed: readonly Reassessed[]): void {
-    const changed: SqlValue[][] = [];
+    const added: SqlValue[][] = [];
     let growth = 0;
     for (const { id, row, standing, recheckAt } of reassessed) {
       const body = bodyOf(standing);
@@ -77,13 +78,10 @@ export class StandingStore {
       if (body === (row?.body ?? CLEAN_BODY) && due === (row?.due ?? null)) continue;
       growth += standing.notEvaluated.length - (row?.undecided ?? 0);
       if (body === CLEAN_BODY && due === null) this.#database.run("DELETE FROM standings WHERE object = ?", id);
-      else changed.push([id, due, standing.notEvaluated.length, body]);
+      else if (row) this.#database.run(UPDATE, id, due, standing.notEvaluated.length, body);
+      else added.push([id, due, standing.notEvaluated.length, body]);
     }
-    this.#database.insert(
-      `INSERT INTO standings VALUES ?
-       ON CONFLICT DO UPDATE SET due = excluded.due, undecided = excluded.undecided, body = excluded.body`,
-      changed,
-    );
+    this.#database.insert("standings", added);
     if (growth !== 0) this.#database.set("not-evaluated", this.notEvaluatedCount + growth);
   }
 }

@@ -82,7 +82,7 @@ export class FindingIndex extends FleetFeature {
       added.push([id, cluster, severity, rule, namespace, kind, name, JSON.stringify(finding)]);
       changes.push([{ cluster, severity, rule, namespace, kind, name }, 1]);
     }
-    this.database.insert("INSERT INTO findings VALUES ?", added);
+    this.database.insert("findings", added);
     this.fleet.features.tallies.adjust(changes);
   }
 

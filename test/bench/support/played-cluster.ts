@@ -1,7 +1,7 @@
 import { digestOf, keyedHash } from "../../../functions/forwarder/digests.ts";
 import { AllowList } from "../../../shared/forwarding/allow-list.ts";
-import { typeOf } from "../../../shared/kubernetes/types.ts";
 import { PROTOCOL_VERSION } from "../../../shared/protocol/wire.ts";
+import { byKey, entryOf } from "../../../shared/snapshot/entry.ts";
 import { waitFor } from "../../support/wait-for.ts";
 
 const EVENTS_A_BATCH = 500;
@@ -14,12 +14,12 @@ export function putOf(object) {
   return JSON.stringify({ op: "put", hash: digestOf(JSON.stringify(trimmed)), object: trimmed });
 }
 
-/** The events of a whole list of every kind. */
+/** The events of a whole list of every kind, each in the order in which an API server lists it. */
 export function listsOf(objects) {
-  const byType = Map.groupBy(objects, typeOf);
+  const byType = Map.groupBy(objects.map((object) => entryOf(object)).sort(byKey), ({ type }) => type);
   const lists = allowList.types.flatMap((type) => [
     JSON.stringify({ op: "list-start", type }),
-    ...(byType.get(type) ?? []).map(putOf),
+    ...(byType.get(type) ?? []).map(({ object }) => putOf(object)),
     JSON.stringify({ op: "list-end", type }),
   ]);
   return [...lists, JSON.stringify({ op: "synced" })];
