@@ -1,6 +1,6 @@
 import { vi } from "vitest";
 import { Cluster } from "../../functions/edge/cluster/cluster.ts";
-import { Delivery } from "../../functions/edge/cluster/delivery.ts";
+import { Delivery } from "../../functions/edge/cluster/delivery/delivery.ts";
 import { createFleet } from "../../functions/edge/fleet/features.ts";
 import { FLEET_MIGRATIONS } from "../../functions/edge/fleet/schema.ts";
 import { answerCall } from "../../functions/edge/rpc.ts";

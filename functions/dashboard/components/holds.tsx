@@ -1,6 +1,6 @@
 import type { FC } from "hono/jsx";
 import type { RemediationStatus } from "../../../shared/protocol/api/remediations.ts";
-import type { Holds } from "../../edge/fleet/trends/overview.ts";
+import type { Holds } from "../../edge/fleet/findings/overview.ts";
 import { pathOf } from "../links.ts";
 import { capitalised, Notice, Panel, Time } from "./basics.tsx";
 

@@ -1,5 +1,5 @@
 import type { FC } from "hono/jsx";
-import type { TrendPoint } from "../../edge/fleet/trends/trend.ts";
+import type { TrendPoint } from "../../edge/fleet/findings/trend.ts";
 import { ago, capitalised, Empty, WORST_FIRST } from "./basics.tsx";
 import { StackedBars } from "./stacked-bars.tsx";
 

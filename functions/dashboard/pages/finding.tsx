@@ -7,7 +7,7 @@ import { API } from "../../../shared/protocol/api.ts";
 import type { LiveFinding } from "../../../shared/protocol/findings.ts";
 import { clusterOf } from "../../edge/cluster/client.ts";
 import type { Related } from "../../edge/cluster/inspection.ts";
-import { causeOf } from "../../edge/fleet/trends/overview.ts";
+import { causeOf } from "../../edge/fleet/findings/overview.ts";
 import { logError } from "../../edge/problem.ts";
 import {
   Badge,

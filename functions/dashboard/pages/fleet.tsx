@@ -2,7 +2,7 @@ import type { FC } from "hono/jsx";
 import * as z from "zod";
 import { SEVERITIES } from "../../../shared/engine/finding.ts";
 import { counted } from "../../../shared/wording.ts";
-import { type RuleCount, sumBySeverity } from "../../edge/fleet/finding-tallies.ts";
+import { type RuleCount, sumBySeverity } from "../../edge/fleet/findings/finding-tallies.ts";
 import { Empty, figure, Heading, Notice, Pager, Panel, SeverityTiles, Tabs, Tile } from "../components/basics.tsx";
 import { HeatTable, ruleColumn, SEVERITY_COLUMNS } from "../components/heat-map.tsx";
 import { HoldNotices } from "../components/holds.tsx";

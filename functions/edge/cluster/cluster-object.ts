@@ -1,7 +1,14 @@
 import { DurableObject } from "cloudflare:workers";
 import type { PolicyFile } from "../../../shared/protocol/api/policy.ts";
 import { ProtocolMismatch, readMessage } from "../../../shared/protocol/read-event.ts";
-import { batchSchema, CALL_NOW, leaseRequestSchema, MAX_BATCH_BYTES, PRESENT, PROTOCOL_VERSION } from "../../../shared/protocol/wire.ts";
+import {
+  batchSchema,
+  CALL_NOW,
+  leaseRequestSchema,
+  MAX_BATCH_BYTES,
+  PRESENT,
+  PROTOCOL_VERSION,
+} from "../../../shared/protocol/wire.ts";
 import { Database } from "../database.ts";
 import type { Env } from "../env.ts";
 import { fleetOf } from "../fleet/client.ts";
@@ -12,7 +19,7 @@ import { outboxSinks } from "../sinks/event-sinks.ts";
 import { fleetSink } from "../sinks/fleet.ts";
 import { TOKEN_ID_HEADER } from "./client.ts";
 import { Cluster } from "./cluster.ts";
-import { Delivery } from "./delivery.ts";
+import { Delivery } from "./delivery/delivery.ts";
 import { notRegistered, type Registered } from "./registration.ts";
 
 const STEPS_AN_ALARM = 25;
@@ -26,7 +33,8 @@ interface Running {
 function featuresOf({ cluster, delivery }: Running) {
   return {
     deliveries: delivery,
-    status: cluster.status, notices: cluster.notices,
+    status: cluster.status,
+    notices: cluster.notices,
     checks: cluster.checks,
     inspection: cluster.inspection,
     meter: cluster.meter,
@@ -90,7 +98,9 @@ export class ClusterObject extends DurableObject<Env> {
       return Response.json({ ...receipt, actions: await cluster.actions() });
     } catch (error) {
       if (error instanceof ProtocolMismatch) {
-        logError("a forwarder was refused", error.message, { cluster: this.#find()?.cluster.stores.registration.find()?.id });
+        logError("a forwarder was refused", error.message, {
+          cluster: this.#find()?.cluster.stores.registration.find()?.id,
+        });
       }
       return problemOf(error).toResponse();
     } finally {

@@ -8,6 +8,7 @@ import type { Batch, LeaseRequest, Receipt } from "../../../shared/protocol/wire
 import type { Database } from "../database.ts";
 import { Checks } from "./checks.ts";
 import { Coverage } from "./coverage.ts";
+import { Outbox } from "./delivery/outbox.ts";
 import { Evaluation } from "./evaluation.ts";
 import { type ClusterFeature, type ClusterStores, FEATURE_DEPENDENTS } from "./feature.ts";
 import { LiveGenerators } from "./generators/live-generators.ts";
@@ -16,19 +17,18 @@ import { Inspection } from "./inspection.ts";
 import { Lease } from "./lease.ts";
 import { Meter } from "./meter.ts";
 import { ObjectStore } from "./object-store.ts";
-import { Outbox } from "./outbox.ts";
 import { ClusterPolicy } from "./policy.ts";
 import { PolicyPreview } from "./policy-preview.ts";
 import { type Registered, Registration } from "./registration.ts";
-import { RemediationDispatch } from "./remediation-dispatch.ts";
-import { RemediationHolds } from "./remediation-holds.ts";
-import { RemediationOffers } from "./remediation-offers.ts";
-import { RemediationPermits } from "./remediation-permits.ts";
-import { RemediationStore } from "./remediation-store.ts";
-import { RemediationVerification } from "./remediation-verification.ts";
-import { Remediations } from "./remediations.ts";
-import { rolloutFeatures } from "./rollouts/index.ts";
+import { RemediationDispatch } from "./remediation/dispatch.ts";
+import { RemediationHolds } from "./remediation/holds.ts";
+import { RemediationOffers } from "./remediation/offers.ts";
+import { RemediationPermits } from "./remediation/permits.ts";
+import { Remediations } from "./remediation/remediations.ts";
+import { RemediationStore } from "./remediation/store.ts";
+import { RemediationVerification } from "./remediation/verification.ts";
 import { Notices } from "./rollouts/notices.ts";
+import { RolloutTracker } from "./rollouts/tracker.ts";
 import { CLUSTER_MIGRATIONS } from "./schema.ts";
 import { SqlSnapshot } from "./sql-snapshot.ts";
 import { StandingStore } from "./standing-store.ts";
@@ -82,7 +82,7 @@ export class Cluster {
       new RemediationDispatch(this.stores, this.permits),
       new RemediationVerification(this.stores),
       new LiveGenerators(this.stores),
-      ...rolloutFeatures(this.stores),
+      new RolloutTracker(this.stores),
     ];
     this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset ?? policy.ruleset());
     this.policyPreview = new PolicyPreview(this.stores, this.evaluation, offers);

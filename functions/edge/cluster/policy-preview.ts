@@ -10,7 +10,7 @@ import { refOf } from "../../../shared/snapshot/entry.ts";
 import { compiledPolicy } from "../compiled-policies.ts";
 import { type Evaluation, STEP_OBJECTS } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
-import type { RemediationOffers } from "./remediation-offers.ts";
+import type { RemediationOffers } from "./remediation/offers.ts";
 import type { StoredEntry } from "./sql-snapshot.ts";
 import { standingOf } from "./standing-store.ts";
 

@@ -1,8 +1,8 @@
 import type { Migration } from "../database.ts";
 import { PLANS_MIGRATION } from "./generators/plan-store.ts";
-import { HOLD_TABLES } from "./remediation-holds.ts";
-import { REMEDIATION_TABLES } from "./remediation-store.ts";
-import { ROLLOUT_TABLES } from "./rollouts/index.ts";
+import { HOLD_TABLES } from "./remediation/holds.ts";
+import { REMEDIATION_TABLES } from "./remediation/store.ts";
+import { TRACK_TABLES } from "./rollouts/tracker.ts";
 
 const CORE_TABLES = `
   CREATE TABLE objects (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, hash TEXT NOT NULL, body TEXT NOT NULL);
@@ -24,5 +24,5 @@ const CORE_TABLES = `
 
 /** Step 1 creates every table. Once released, it and the tables that it names never change: append a step. */
 export const CLUSTER_MIGRATIONS: readonly Migration[] = [
-  [CORE_TABLES, REMEDIATION_TABLES, HOLD_TABLES, PLANS_MIGRATION, ROLLOUT_TABLES].join(""),
+  [CORE_TABLES, REMEDIATION_TABLES, HOLD_TABLES, PLANS_MIGRATION, TRACK_TABLES].join(""),
 ];

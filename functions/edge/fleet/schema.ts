@@ -1,10 +1,24 @@
 import type { Migration } from "../database.ts";
-import { ALERT_TABLES } from "./alerts/index.ts";
-import { REMEDIATION_COUNT_TABLES } from "./metrics/remediation-counts.ts";
+import { BACKLOG_TABLES } from "./alerts/backlogs.ts";
+import { MESSAGE_TABLES } from "./alerts/message-store.ts";
+import { SIGHTING_TABLES } from "./alerts/sighting-store.ts";
+import { PRESS_TABLES } from "./alerts/slack-buttons.ts";
+import { SLACK_QUEUE_TABLES } from "./alerts/slack-queue.ts";
+import { SLACK_UNDELIVERED_TABLES } from "./alerts/slack-undelivered.ts";
+import { AUDIT_TABLES } from "./audit-log.ts";
+import { TREND_TABLE } from "./findings/trend.ts";
 import { PASS_TABLES } from "./passes.ts";
-import { POLICY_TABLES } from "./policy/index.ts";
-import { ROLLOUT_TABLES } from "./rollouts/index.ts";
-import { TREND_TABLES } from "./trends/index.ts";
+import { POLICY_STORE_TABLES } from "./policy/policy-store.ts";
+import { PERMIT_TABLES } from "./remediation/permits.ts";
+import { REMEDIATION_COUNT_TABLES } from "./remediation/remediation-counts.ts";
+import { WAVE_TABLES } from "./remediation/waves.ts";
+import { BAD_ROLLOUT_TABLES } from "./rollouts/bad-rollouts.ts";
+import { DRIFT_TABLES } from "./rollouts/drift.ts";
+import { NOTICE_TABLES } from "./rollouts/notice-queue.ts";
+import { SILENCE_TABLES } from "./rollouts/silence.ts";
+import { STANDING_TABLES } from "./rollouts/standings.ts";
+import { TIMELINE_TABLES } from "./rollouts/timeline.ts";
+import { WORKLOAD_TABLES } from "./rollouts/workloads.ts";
 
 const CORE_TABLES = `
    CREATE TABLE clusters (
@@ -53,11 +67,25 @@ const CORE_TABLES = `
 export const FLEET_MIGRATIONS: readonly Migration[] = [
   [
     CORE_TABLES,
-    ...POLICY_TABLES,
-    ...ROLLOUT_TABLES,
-    ...ALERT_TABLES,
-    ...TREND_TABLES,
+    TREND_TABLE,
+    AUDIT_TABLES,
+    POLICY_STORE_TABLES,
     REMEDIATION_COUNT_TABLES,
+    WAVE_TABLES,
+    PERMIT_TABLES,
+    TIMELINE_TABLES,
+    NOTICE_TABLES,
+    STANDING_TABLES,
+    SILENCE_TABLES,
+    WORKLOAD_TABLES,
+    BAD_ROLLOUT_TABLES,
+    DRIFT_TABLES,
+    SIGHTING_TABLES,
+    MESSAGE_TABLES,
+    SLACK_QUEUE_TABLES,
+    SLACK_UNDELIVERED_TABLES,
+    PRESS_TABLES,
+    BACKLOG_TABLES,
     PASS_TABLES,
   ].join(";\n"),
 ];

@@ -7,7 +7,7 @@ import {
 import { messageOf } from "../../../shared/errors.ts";
 import { BUS_SOURCE } from "../../../shared/protocol/bus-events.ts";
 import type { OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
-import type { Numbered } from "../cluster/outbox.ts";
+import type { Numbered } from "../cluster/delivery/outbox.ts";
 import type { Env } from "../env.ts";
 import { SINK_TIMEOUT_MS } from "./post.ts";
 import { requiredSetting, setting, urlSetting } from "./settings.ts";

@@ -1,5 +1,5 @@
 import type { OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
-import type { Numbered } from "../cluster/outbox.ts";
+import type { Numbered } from "../cluster/delivery/outbox.ts";
 
 /** Why something was not taken. `reason` is shown and logged, so it holds no secret and no URL. */
 export interface Refusal {

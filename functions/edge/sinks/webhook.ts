@@ -1,7 +1,7 @@
 import { decodeBase64, encodeBase64 } from "hono/utils/encode";
 import { cloudEventOf, type OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
 import { hmacSha256 } from "../auth/hmac.ts";
-import type { Numbered } from "../cluster/outbox.ts";
+import type { Numbered } from "../cluster/delivery/outbox.ts";
 import type { Env } from "../env.ts";
 import { post } from "./post.ts";
 import { requiredSetting, setting, urlSetting } from "./settings.ts";

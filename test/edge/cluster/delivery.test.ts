@@ -1,12 +1,12 @@
 import { expect, test, vi } from "vitest";
-import { LONGEST_WAIT_MS } from "../../../functions/edge/cluster/courier.ts";
-import { Delivery } from "../../../functions/edge/cluster/delivery.ts";
-import { isBusEvent } from "../../../functions/edge/cluster/outbox.ts";
+import { LONGEST_WAIT_MS } from "../../../functions/edge/cluster/delivery/courier.ts";
+import { Delivery } from "../../../functions/edge/cluster/delivery/delivery.ts";
+import { isBusEvent } from "../../../functions/edge/cluster/delivery/outbox.ts";
 import {
   MAX_UNDELIVERED,
   UNDELIVERED_KEPT_MS,
   UndeliveredEvents,
-} from "../../../functions/edge/cluster/undelivered.ts";
+} from "../../../functions/edge/cluster/delivery/undelivered.ts";
 import { rulesNamed } from "../../../shared/analyzers/catalogue.ts";
 import { aContainer, aTemplate, aWorkload } from "../../../shared/analyzers/example-objects.ts";
 import { Ruleset } from "../../../shared/engine/ruleset.ts";

@@ -1,5 +1,5 @@
 import type { Notice } from "../../../../shared/protocol/cluster-updates.ts";
-import type { Numbered } from "../outbox.ts";
+import type { Numbered } from "../delivery/outbox.ts";
 import type { ClusterStores } from "../feature.ts";
 import { notRegistered } from "../registration.ts";
 

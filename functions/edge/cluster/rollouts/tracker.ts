@@ -13,6 +13,8 @@ import { refOf, type Subject } from "../../../../shared/snapshot/entry.ts";
 import type { Graph } from "../../../../shared/snapshot/graph.ts";
 import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
 
+export const TRACK_TABLES = "CREATE TABLE tracks (key TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;";
+
 /** An update that did not fit a row of the outbox would fail its whole batch. Real workloads take about a kilobyte. */
 const MAX_LENGTH = 128 * 1024;
 

@@ -1,6 +1,6 @@
 import type { SlackMessage } from "../../../../shared/alerts/blocks.ts";
 import { type Backlog, deliveryId, type Undelivered } from "../../../../shared/protocol/api/deliveries.ts";
-import { UNDELIVERED_KEPT_MS } from "../../cluster/undelivered.ts";
+import { UNDELIVERED_KEPT_MS } from "../../cluster/delivery/undelivered.ts";
 import { FleetFeature } from "../feature.ts";
 import type { Queued } from "./slack-queue.ts";
 

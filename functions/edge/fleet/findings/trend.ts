@@ -1,7 +1,7 @@
 import type { ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
 import { FleetFeature } from "../feature.ts";
-import type { SeverityCounts } from "../finding-tallies.ts";
 import type { RegisteredCluster } from "../registry.ts";
+import type { SeverityCounts } from "./finding-tallies.ts";
 
 export const TREND_TABLE = "CREATE TABLE trend (time INTEGER PRIMARY KEY, counts TEXT NOT NULL)";
 

@@ -1,11 +1,11 @@
-import { REPLICATED_WORKLOADS, type Workload } from "../../../shared/kubernetes/workloads.ts";
-import type { Action } from "../../../shared/protocol/actions.ts";
-import { SERVICE_ACTOR } from "../../../shared/protocol/remediations.ts";
-import { judgeSoak } from "../../../shared/remediation/soak.ts";
-import { Coverage } from "./coverage.ts";
-import type { ClusterFeature, ClusterStores, Visit } from "./feature.ts";
-import type { StoredRemediation } from "./remediation-store.ts";
-import type { StoredEntry } from "./sql-snapshot.ts";
+import { REPLICATED_WORKLOADS, type Workload } from "../../../../shared/kubernetes/workloads.ts";
+import type { Action } from "../../../../shared/protocol/actions.ts";
+import { SERVICE_ACTOR } from "../../../../shared/protocol/remediations.ts";
+import { judgeSoak } from "../../../../shared/remediation/soak.ts";
+import { Coverage } from "../coverage.ts";
+import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
+import type { StoredEntry } from "../sql-snapshot.ts";
+import type { StoredRemediation } from "./store.ts";
 
 const JUDGED_AT_ONCE = 100;
 

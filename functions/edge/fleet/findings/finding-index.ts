@@ -1,12 +1,12 @@
-import type { Cause, FindingQuery } from "../../../shared/protocol/api/findings.ts";
-import type { ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts";
-import type { LiveFinding } from "../../../shared/protocol/findings.ts";
-import type { SqlValue } from "../database.ts";
-import { Problem } from "../problem.ts";
-import { FleetFeature } from "./feature.ts";
+import type { Cause, FindingQuery } from "../../../../shared/protocol/api/findings.ts";
+import type { ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
+import type { LiveFinding } from "../../../../shared/protocol/findings.ts";
+import type { SqlValue } from "../../database.ts";
+import { Problem } from "../../problem.ts";
+import { FleetFeature } from "../feature.ts";
+import { type PageRequest, readPage } from "../paging.ts";
+import type { RegisteredCluster } from "../registry.ts";
 import { bySeverity, type Tallied, type TallyChange } from "./finding-tallies.ts";
-import { type PageRequest, readPage } from "./paging.ts";
-import type { RegisteredCluster } from "./registry.ts";
 
 type Page = { findings: LiveFinding[]; cursor?: string };
 

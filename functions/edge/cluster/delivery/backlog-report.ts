@@ -1,7 +1,7 @@
-import { sameJson } from "../../../shared/kubernetes/pointer.ts";
-import type { Backlog } from "../../../shared/protocol/api/deliveries.ts";
-import { logError } from "../problem.ts";
-import type { ClusterStores } from "./feature.ts";
+import { sameJson } from "../../../../shared/kubernetes/pointer.ts";
+import type { Backlog } from "../../../../shared/protocol/api/deliveries.ts";
+import { logError } from "../../problem.ts";
+import type { ClusterStores } from "../feature.ts";
 
 const BETWEEN_REPORTS_MS = 2000;
 

@@ -1,6 +1,6 @@
-import { describeRef } from "../../../shared/kubernetes/object.ts";
-import { type Backlog, deliveryId, type Undelivered } from "../../../shared/protocol/api/deliveries.ts";
-import type { ClusterStores } from "./feature.ts";
+import { describeRef } from "../../../../shared/kubernetes/object.ts";
+import { type Backlog, deliveryId, type Undelivered } from "../../../../shared/protocol/api/deliveries.ts";
+import type { ClusterStores } from "../feature.ts";
 import type { Numbered } from "./outbox.ts";
 
 export const UNDELIVERED_KEPT_MS = 30 * 24 * 3600_000;

@@ -1,8 +1,8 @@
-import type { Action } from "../../../shared/protocol/actions.ts";
-import { expiryOf, type Remediation } from "../../../shared/protocol/remediations.ts";
-import type { Soak } from "../../../shared/remediation/soak.ts";
-import type { Database, SqlValue } from "../database.ts";
-import type { Outbox } from "./outbox.ts";
+import type { Action } from "../../../../shared/protocol/actions.ts";
+import { expiryOf, type Remediation } from "../../../../shared/protocol/remediations.ts";
+import type { Soak } from "../../../../shared/remediation/soak.ts";
+import type { Database, SqlValue } from "../../database.ts";
+import type { Outbox } from "../delivery/outbox.ts";
 
 export const REMEDIATION_TABLES = `
   CREATE TABLE remediations (

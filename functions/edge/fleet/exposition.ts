@@ -1,9 +1,9 @@
-import { familyText, labelText, type MetricLabels } from "../../../../shared/prometheus.ts";
-import type { Backlog } from "../../../../shared/protocol/api/deliveries.ts";
-import { NO_COUNTS, type Vitals, withVitals } from "../../../../shared/protocol/vitals.ts";
-import { FleetFeature } from "../feature.ts";
-import { NO_FINDINGS, type SeverityCounts } from "../finding-tallies.ts";
-import type { RegisteredCluster } from "../registry.ts";
+import { familyText, labelText, type MetricLabels } from "../../../shared/prometheus.ts";
+import type { Backlog } from "../../../shared/protocol/api/deliveries.ts";
+import { NO_COUNTS, type Vitals, withVitals } from "../../../shared/protocol/vitals.ts";
+import { FleetFeature } from "./feature.ts";
+import { NO_FINDINGS, type SeverityCounts } from "./findings/finding-tallies.ts";
+import type { RegisteredCluster } from "./registry.ts";
 
 export const METRICS = {
   clusters: ["gauge", "Registered clusters"],

@@ -1,5 +1,5 @@
-import { inWords } from "../../../shared/wording.ts";
-import type { Database } from "../database.ts";
+import { inWords } from "../../../../shared/wording.ts";
+import type { Database } from "../../database.ts";
 
 export const HOLD_TABLES = `
   CREATE TABLE remediation_holds (

@@ -1,8 +1,8 @@
-import type { Remediation, RemediationState } from "../../../shared/protocol/remediations.ts";
-import { Problem } from "../problem.ts";
-import type { ClusterFeature, ClusterStores } from "./feature.ts";
-import { undoing } from "./remediation-actions.ts";
-import type { StoredRemediation } from "./remediation-store.ts";
+import type { Remediation, RemediationState } from "../../../../shared/protocol/remediations.ts";
+import { Problem } from "../../problem.ts";
+import type { ClusterFeature, ClusterStores } from "../feature.ts";
+import { undoing } from "./actions.ts";
+import type { StoredRemediation } from "./store.ts";
 
 const APPROVABLE: readonly RemediationState[] = ["proposed", "approved", "refused", "failed"];
 const EXPIRED_AT_ONCE = 500;

@@ -1,9 +1,9 @@
-import type { Action, Outcome } from "../../../shared/protocol/actions.ts";
-import { SERVICE_ACTOR } from "../../../shared/protocol/remediations.ts";
-import type { ClusterFeature, ClusterStores } from "./feature.ts";
-import { applying, undoing } from "./remediation-actions.ts";
-import type { RemediationPermits } from "./remediation-permits.ts";
-import { isDecided, type StoredRemediation } from "./remediation-store.ts";
+import type { Action, Outcome } from "../../../../shared/protocol/actions.ts";
+import { SERVICE_ACTOR } from "../../../../shared/protocol/remediations.ts";
+import type { ClusterFeature, ClusterStores } from "../feature.ts";
+import { applying, undoing } from "./actions.ts";
+import type { RemediationPermits } from "./permits.ts";
+import { isDecided, type StoredRemediation } from "./store.ts";
 
 /** An object that changes faster than a patch can follow is given up on. */
 const MAX_ATTEMPTS = 20;

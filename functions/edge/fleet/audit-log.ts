@@ -1,6 +1,6 @@
-import type { AuditEntry, AuditQuery } from "../../../../shared/protocol/api/audit.ts";
-import { type AdminAct, FleetFeature } from "../feature.ts";
-import { readPage } from "../paging.ts";
+import type { AuditEntry, AuditQuery } from "../../../shared/protocol/api/audit.ts";
+import { type AdminAct, FleetFeature } from "./feature.ts";
+import { readPage } from "./paging.ts";
 
 export const AUDIT_TABLES = `
   CREATE TABLE audit (

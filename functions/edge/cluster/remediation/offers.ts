@@ -1,16 +1,16 @@
-import type { Fix } from "../../../shared/engine/finding.ts";
-import type { Standing } from "../../../shared/engine/standing.ts";
-import { gitOpsToolOf } from "../../../shared/kubernetes/gitops.ts";
-import { invertPatch, sameJson } from "../../../shared/kubernetes/pointer.ts";
-import type { Policy } from "../../../shared/policy/policy.ts";
-import type { LiveFinding } from "../../../shared/protocol/findings.ts";
-import type { Remediation, RemediationState } from "../../../shared/protocol/remediations.ts";
-import { gitPatchOf, whoReverted } from "../../../shared/remediation/patches.ts";
-import type { Subject } from "../../../shared/snapshot/entry.ts";
-import type { ClusterFeature, ClusterStores, Visit } from "./feature.ts";
-import { isInPlace, NO_LONGER_ITS_FIX } from "./remediation-actions.ts";
-import type { StoredRemediation } from "./remediation-store.ts";
-import type { StoredEntry } from "./sql-snapshot.ts";
+import type { Fix } from "../../../../shared/engine/finding.ts";
+import type { Standing } from "../../../../shared/engine/standing.ts";
+import { gitOpsToolOf } from "../../../../shared/kubernetes/gitops.ts";
+import { invertPatch, sameJson } from "../../../../shared/kubernetes/pointer.ts";
+import type { Policy } from "../../../../shared/policy/policy.ts";
+import type { LiveFinding } from "../../../../shared/protocol/findings.ts";
+import type { Remediation, RemediationState } from "../../../../shared/protocol/remediations.ts";
+import { gitPatchOf, whoReverted } from "../../../../shared/remediation/patches.ts";
+import type { Subject } from "../../../../shared/snapshot/entry.ts";
+import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
+import type { StoredEntry } from "../sql-snapshot.ts";
+import { isInPlace, NO_LONGER_ITS_FIX } from "./actions.ts";
+import type { StoredRemediation } from "./store.ts";
 
 const ON_OFFER: readonly RemediationState[] = ["proposed", "approved", "refused", "failed"];
 /** An outcome can overtake the object that it left behind. After this long, a fix that is not seen is not there. */

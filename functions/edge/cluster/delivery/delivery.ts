@@ -1,9 +1,9 @@
-import type { Backlog, Undelivered } from "../../../shared/protocol/api/deliveries.ts";
-import { Problem } from "../problem.ts";
-import type { Sink } from "../sinks/sink.ts";
+import type { Backlog, Undelivered } from "../../../../shared/protocol/api/deliveries.ts";
+import { Problem } from "../../problem.ts";
+import type { Sink } from "../../sinks/sink.ts";
+import type { ClusterStores } from "../feature.ts";
 import { BacklogReport, type TellBacklogs } from "./backlog-report.ts";
 import { Courier } from "./courier.ts";
-import type { ClusterStores } from "./feature.ts";
 import { UndeliveredEvents } from "./undelivered.ts";
 
 /** If the object is lost in mid-delivery, the alarm takes over after this long. */

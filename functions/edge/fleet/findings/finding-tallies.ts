@@ -1,7 +1,7 @@
-import { SEVERITIES, type Severity } from "../../../shared/engine/finding.ts";
-import type { Cause, CauseQuery } from "../../../shared/protocol/api/findings.ts";
-import { FleetFeature } from "./feature.ts";
-import { readPage } from "./paging.ts";
+import { SEVERITIES, type Severity } from "../../../../shared/engine/finding.ts";
+import type { Cause, CauseQuery } from "../../../../shared/protocol/api/findings.ts";
+import { FleetFeature } from "../feature.ts";
+import { readPage } from "../paging.ts";
 
 /** What findings are counted by. The namespace of a cluster-scoped object is empty. */
 export type Tallied = Record<"cluster" | "rule" | "namespace" | "kind" | "name", string> & { severity: Severity };

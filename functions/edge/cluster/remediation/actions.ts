@@ -1,12 +1,12 @@
-import { invertPatch } from "../../../shared/kubernetes/pointer.ts";
-import type { Workload } from "../../../shared/kubernetes/workloads.ts";
-import type { Action } from "../../../shared/protocol/actions.ts";
-import { keyWrittenBy, missingPartOf } from "../../../shared/remediation/patches.ts";
-import { readyPodsOf } from "../../../shared/remediation/soak.ts";
-import type { ClusterStores } from "./feature.ts";
-import type { StoredRemediation } from "./remediation-store.ts";
-import type { SqlSnapshot, StoredEntry } from "./sql-snapshot.ts";
-import { targetOf } from "./target.ts";
+import { invertPatch } from "../../../../shared/kubernetes/pointer.ts";
+import type { Workload } from "../../../../shared/kubernetes/workloads.ts";
+import type { Action } from "../../../../shared/protocol/actions.ts";
+import { keyWrittenBy, missingPartOf } from "../../../../shared/remediation/patches.ts";
+import { readyPodsOf } from "../../../../shared/remediation/soak.ts";
+import type { ClusterStores } from "../feature.ts";
+import type { SqlSnapshot, StoredEntry } from "../sql-snapshot.ts";
+import { targetOf } from "../target.ts";
+import type { StoredRemediation } from "./store.ts";
 
 export const NO_LONGER_ITS_FIX = "the object changed, and this is no longer its fix";
 

@@ -4,7 +4,7 @@ import type { Cause, FindingQuery } from "../../../../shared/protocol/api/findin
 import type { Halt, Pause } from "../../../../shared/protocol/api/remediations.ts";
 import type { LiveFinding } from "../../../../shared/protocol/findings.ts";
 import { FleetFeature } from "../feature.ts";
-import { type FindingCount, NO_FINDINGS } from "../finding-tallies.ts";
+import { type FindingCount, NO_FINDINGS } from "./finding-tallies.ts";
 
 export type ClusterRow = Pick<Cluster, "id" | "labels" | "status" | "findings"> & { stale: boolean };
 

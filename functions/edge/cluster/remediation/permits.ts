@@ -1,7 +1,7 @@
-import { FORWARDER_GONE_MS, PERMIT_MS, type PermitAsk } from "../../../shared/protocol/permits.ts";
-import { SERVICE_ACTOR } from "../../../shared/protocol/remediations.ts";
-import type { ClusterStores } from "./feature.ts";
-import { isAutomatic, isDecided, type StoredRemediation } from "./remediation-store.ts";
+import { FORWARDER_GONE_MS, PERMIT_MS, type PermitAsk } from "../../../../shared/protocol/permits.ts";
+import { SERVICE_ACTOR } from "../../../../shared/protocol/remediations.ts";
+import type { ClusterStores } from "../feature.ts";
+import { isAutomatic, isDecided, type StoredRemediation } from "./store.ts";
 
 const ASKS_A_LANE = 20;
 

@@ -1,7 +1,7 @@
-import { messageOf } from "../../../shared/errors.ts";
-import { logError } from "../problem.ts";
-import { backoff, type Failure, type Refusal, type Sink } from "../sinks/sink.ts";
-import type { ClusterStores } from "./feature.ts";
+import { messageOf } from "../../../../shared/errors.ts";
+import { logError } from "../../problem.ts";
+import { backoff, type Failure, type Refusal, type Sink } from "../../sinks/sink.ts";
+import type { ClusterStores } from "../feature.ts";
 import type { Numbered } from "./outbox.ts";
 import type { UndeliveredEvents } from "./undelivered.ts";
 

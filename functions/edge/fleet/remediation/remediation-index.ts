@@ -1,10 +1,10 @@
-import type { RemediationQuery } from "../../../shared/protocol/api/remediations.ts";
-import type { ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts";
-import { expiryOf, type Remediation } from "../../../shared/protocol/remediations.ts";
-import { auditEntriesFor } from "../../../shared/remediation/audit.ts";
-import { FleetFeature } from "./feature.ts";
-import { readPage } from "./paging.ts";
-import type { RegisteredCluster } from "./registry.ts";
+import type { RemediationQuery } from "../../../../shared/protocol/api/remediations.ts";
+import type { ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
+import { expiryOf, type Remediation } from "../../../../shared/protocol/remediations.ts";
+import { auditEntriesFor } from "../../../../shared/remediation/audit.ts";
+import { FleetFeature } from "../feature.ts";
+import { readPage } from "../paging.ts";
+import type { RegisteredCluster } from "../registry.ts";
 
 const EXPIRED_AT_ONCE = 1000;
 

@@ -1,7 +1,7 @@
-import { BUS_SCHEMA_VERSION, type BusEvent, busDetailSchemas } from "../../../shared/protocol/bus-events.ts";
-import type { ClusterUpdate } from "../../../shared/protocol/cluster-updates.ts";
-import type { Database } from "../database.ts";
-import type { Registration } from "./registration.ts";
+import { BUS_SCHEMA_VERSION, type BusEvent, busDetailSchemas } from "../../../../shared/protocol/bus-events.ts";
+import type { ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
+import type { Database } from "../../database.ts";
+import type { Registration } from "../registration.ts";
 
 /** `only` names the one sink that a replayed event is for. */
 export type Numbered<Update = ClusterUpdate> = Update & { serial: number; only?: string };
