@@ -9,12 +9,14 @@ import { startControlPlane } from "../support/control-plane.ts";
 import { forwarderKubeconfig, startForwarder } from "../support/forwarder.ts";
 import { seeded } from "../support/random.ts";
 import { startService } from "../support/service.ts";
-import { median } from "./support/measure.ts";
 
 const SAMPLES = 40;
 const CHANGE_INTERVAL_MS = 50;
-/** Flat means that the last quarter's median is at most this much above the third's. The first half warms up. */
-const FLAT_GROWTH = 0.05;
+/**
+ * Flat means that the second half's peak is at most this much above the first's. workerd collects its old garbage only
+ * every few minutes, so its memory is a sawtooth, and a run of a few minutes may see just the first rise.
+ */
+const FLAT_GROWTH = 0.1;
 
 const minutes = Number(process.argv[2] ?? 20);
 if (!(minutes > 0)) throw new Error(`MINUTES is a positive number, not "${process.argv[2]}"`);
@@ -23,9 +25,10 @@ const residentMiB = (pid) => Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/pro
 const onlyChildOf = (pid) => Number(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8"));
 
 function verdictOn(program, samples) {
-  const quarters = [0, 1, 2, 3].map((n) => median(samples.slice((n * SAMPLES) / 4, ((n + 1) * SAMPLES) / 4)));
-  const flat = quarters[3] <= quarters[2] * (1 + FLAT_GROWTH);
-  console.log(`${program}: ${flat ? "flat" : "NOT flat"}; the median of each quarter is ${quarters.join(", ")} MiB`);
+  const [first, second] = [samples.slice(0, SAMPLES / 2), samples.slice(SAMPLES / 2)];
+  const flat = Math.max(...second) <= Math.max(...first) * (1 + FLAT_GROWTH);
+  const range = (half) => `${Math.min(...half)} to ${Math.max(...half)} MiB`;
+  console.log(`${program}: ${flat ? "flat" : "NOT flat"}; ${range(first)}, and then ${range(second)}`);
   return flat;
 }
 
