@@ -1,4 +1,5 @@
 import type { Location } from "../engine/finding.ts";
+import { countWhile } from "../sorted.ts";
 
 const BYTE_ORDER_MARK = 0xfeff;
 
@@ -15,17 +16,6 @@ export function decodeText(bytes: Uint8Array): string {
   const encoding = encodingOf(bytes);
   decoders[encoding] ??= new TextDecoder(encoding, { ignoreBOM: true, fatal: false });
   return decoders[encoding].decode(bytes);
-}
-
-/** How many items pass the test, where all that pass come first. */
-export function countWhile<Item>(items: readonly Item[], passes: (item: Item) => boolean): number {
-  let low = 0;
-  for (let high = items.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (passes(items[middle] as Item)) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }
 
 /** What cannot be read, at an offset in its file. */

@@ -2,8 +2,8 @@ import { atLeast, type Finding, type Fix } from "../engine/finding.ts";
 import { describeRef, type KubeObject } from "../kubernetes/object.ts";
 import { applyPatch } from "../kubernetes/pointer.ts";
 import type { Manifest } from "../manifests/read.ts";
-import { countWhile } from "../manifests/source.ts";
 import { entryOf } from "../snapshot/entry.ts";
+import { countWhile } from "../sorted.ts";
 import { type CheckOptions, scopeOf } from "./check.ts";
 import { visitResults } from "./check-results.ts";
 

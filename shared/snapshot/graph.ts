@@ -1,3 +1,4 @@
+import { countWhile } from "../sorted.ts";
 import { byKey, type CachingEntry, type Entry, includesType, type Types } from "./entry.ts";
 import { type Index, NOTHING, type Snapshot } from "./snapshot.ts";
 
@@ -100,13 +101,49 @@ export function perList<Via extends Follower, Summary>(
   };
 }
 
-/** The union of sorted lists. A lone non-empty list is passed through, and so stays shared. */
-export function merge<Item extends Entry>(lists: readonly (readonly Item[])[]): readonly Item[] {
-  let only: readonly Item[] = NOTHING;
-  for (const list of lists) {
-    if (list.length === 0 || list === only) continue;
-    if (only.length > 0) return [...new Map(lists.flat().map((entry) => [entry.key, entry])).values()].sort(byKey);
-    only = list;
+/** The union of the long lists and single entries that lead here, one after another. */
+interface Union {
+  entries?: readonly Entry[];
+  with?: WeakMap<object, Union>;
+}
+
+const unions: Union = {};
+
+/** `longest` and the others together. The same long lists and the same few entries give the same list again. */
+function unionOf(longest: readonly Entry[], others: readonly (readonly Entry[])[]): readonly Entry[] {
+  let union: Union = {};
+  if (longest.length >= others.length * LONG_LIST) {
+    union = unions;
+    for (const part of [longest, ...others.flatMap<object>((list) => (list.length < LONG_LIST ? list : [list]))]) {
+      union.with ??= new WeakMap();
+      const next = union.with.get(part) ?? {};
+      union.with.set(part, next);
+      union = next;
+    }
   }
-  return only;
+  union.entries ??= withAdded(longest, others);
+  return union.entries;
+}
+
+function withAdded(sorted: readonly Entry[], lists: readonly (readonly Entry[])[]): readonly Entry[] {
+  const added = new Map<string, Entry>();
+  for (const list of lists) {
+    for (const entry of list) {
+      if (sorted[countWhile(sorted, ({ key }) => key < entry.key)]?.key !== entry.key) added.set(entry.key, entry);
+    }
+  }
+  return added.size === 0 ? sorted : sorted.concat([...added.values()]).sort(byKey);
+}
+
+/** The union of sorted lists. A list that holds all the others is passed through, and so stays shared. */
+export function merge<Item extends Entry>(lists: readonly (readonly Item[])[]): readonly Item[] {
+  let longest: readonly Item[] = NOTHING;
+  let others: Set<readonly Item[]> | undefined;
+  for (const list of lists) {
+    if (list.length === 0 || list === longest) continue;
+    const shorter = list.length > longest.length ? longest : list;
+    if (shorter !== list) longest = list;
+    if (shorter.length > 0) others = (others ?? new Set()).add(shorter);
+  }
+  return others ? (unionOf(longest, [...others]) as readonly Item[]) : longest;
 }

@@ -2,6 +2,7 @@ import type { Requirement, Selector } from "../kubernetes/selectors.ts";
 import { WORKLOADS } from "../kubernetes/workloads.ts";
 import type { Entry, Fact } from "./entry.ts";
 import { type Graph, type Link, LONG_LIST, merge, perList } from "./graph.ts";
+import { byNeededKeys, isAlwaysWritten, keysNeededBy, type Shortlist, withKeys } from "./label-keys.ts";
 import { link } from "./links.ts";
 import { filedLabel, filedValue, isAnchor, labelTerm, podLabelIndex, selectsPodsOf } from "./pod-labels.ts";
 import { type Index, NOTHING, TERM_SEPARATOR } from "./snapshot.ts";
@@ -35,10 +36,40 @@ function candidatesFor(selector: Selector, namespace: string, graph: Graph): rea
   }
 }
 
+/** A workload's values for some keys, as they stand in a selector's term. Undefined if it lacks one. */
+function projection(workload: Entry, keys: readonly string[]): string | undefined {
+  const values = keys.map((key) => filedLabel(workload, key));
+  return values.includes(undefined) ? undefined : values.join();
+}
+
+function equalitiesOf(selector: Selector): { keys: string[]; values: string } {
+  const equalities = selector.filter((requirement) => isAnchor(requirement) && requirement.values.length === 1);
+  return {
+    keys: equalities.map(({ key }) => key),
+    values: equalities.map(({ key, values }) => filedValue(key, values[0] as string)).join(),
+  };
+}
+
+const projectionsOf = perList(() => new Map<string, Map<string | undefined, Entry[]>>());
+
+/** Fewer of many candidates, for a selector whose labels are each common and only together rare. */
+function narrowed(candidates: readonly Entry[], selector: Selector, graph: Graph): readonly Entry[] {
+  const { keys, values } = equalitiesOf(selector);
+  if (keys.length < 2) return withKeys(candidates, keysNeededBy(selector), graph);
+  const projections = projectionsOf(candidates, graph);
+  const byValues = projections.get(keys.join()) ?? Map.groupBy(candidates, (workload) => projection(workload, keys));
+  projections.set(keys.join(), byValues);
+  return byValues.get(values) ?? NOTHING;
+}
+
 export function workloadsMatching(selector: Selector, namespace: string, graph: Graph): readonly Entry[] {
   const candidates = candidatesFor(selector, namespace, graph);
-  const matching = () => candidates.filter((workload) => selectsPodsOf(selector, workload));
-  return candidates.length < LONG_LIST ? matching() : graph.share(JSON.stringify([namespace, selector]), matching);
+  const matches = (workload: Entry): boolean => selectsPodsOf(selector, workload);
+  if (candidates.length < LONG_LIST) return candidates.filter(matches);
+  return graph.share(JSON.stringify([namespace, selector]), () => {
+    const matching = narrowed(candidates, selector, graph).filter(matches);
+    return matching.length === candidates.length ? candidates : matching;
+  });
 }
 
 function selectorTerm(namespace: string, keys: string, values: string): string {
@@ -47,14 +78,10 @@ function selectorTerm(namespace: string, keys: string, values: string): string {
 
 /** A selector is filed under all its equalities together or, having none, under each value of one `In`. */
 function termsOfSelector(selector: Selector, namespace: string): string[] {
-  const anchors = selector.filter(isAnchor);
-  const equalities = anchors.filter(({ values }) => values.length === 1);
-  const [choice] = anchors;
-  if (equalities.length === 0 && choice) {
-    return choice.values.map((value) => selectorTerm(namespace, choice.key, filedValue(choice.key, value)));
-  }
-  const values = equalities.map(({ key, values }) => filedValue(key, values[0] as string));
-  return [selectorTerm(namespace, equalities.map(({ key }) => key).join(), values.join())];
+  const { keys, values } = equalitiesOf(selector);
+  const choice = keys.length === 0 && selector.find(isAnchor);
+  if (!choice) return [selectorTerm(namespace, keys.join(), values)];
+  return choice.values.map((value) => selectorTerm(namespace, choice.key, filedValue(choice.key, value)));
 }
 
 /**
@@ -70,20 +97,36 @@ export function selection(id: string, sources: readonly string[], selectorOf: Fa
       return selector ? termsOfSelector(selector, source.namespace) : NOTHING;
     },
   };
-  const groupBySelector = perList((filed): (readonly Entry[])[] =>
-    filed.length === 1 ? [filed] : [...Map.groupBy(filed, (source) => JSON.stringify(selectorOf(source))).values()],
-  );
+  const selectorOfAll = (alike: readonly Entry[]): Selector => selectorOf(alike[0] as Entry) ?? [];
+  const groupBySelector = perList((filed) => {
+    const groups: (readonly Entry[])[] =
+      filed.length === 1 ? [filed] : [...Map.groupBy(filed, (source) => JSON.stringify(selectorOf(source))).values()];
+    return byNeededKeys(groups, (alike) => keysNeededBy(selectorOfAll(alike)));
+  });
+  const keySets = new WeakMap<Graph, Map<string, Shortlist<string[]>>>();
+
+  /** The sets of keys that the selectors in a namespace use. */
+  function keySetsIn(graph: Graph, namespace: string): Shortlist<string[]> {
+    const known = keySets.get(graph) ?? new Map<string, Shortlist<string[]>>();
+    let found = known.get(namespace);
+    if (!found) {
+      const sets = graph.snapshot.branches(index, namespace, ALL).map((keys) => (keys === "" ? [] : keys.split(",")));
+      found = byNeededKeys(sets, (keys) => keys.filter(isAlwaysWritten));
+      keySets.set(graph, known.set(namespace, found));
+    }
+    return found;
+  }
 
   /** Projects the workload's labels onto each set of keys that a selector in its namespace uses. */
   function selectorsMatching(graph: Graph, workload: Entry): readonly Entry[] {
     const matching: (readonly Entry[])[] = [];
-    for (const keys of graph.snapshot.branches(index, workload.namespace, ALL)) {
-      const values = keys === "" ? [] : keys.split(",").map((key) => filedLabel(workload, key));
-      if (values.includes(undefined)) continue;
-      const filed = graph.snapshot.lookup(index, selectorTerm(workload.namespace, keys, values.join()), ALL);
+    for (const keys of keySetsIn(graph, workload.namespace)(workload)) {
+      const values = projection(workload, keys);
+      if (values === undefined) continue;
+      const filed = graph.snapshot.lookup(index, selectorTerm(workload.namespace, keys.join(), values), ALL);
       if (!filed?.length) continue;
-      for (const alike of groupBySelector(filed, graph)) {
-        if (selectsPodsOf(selectorOf(alike[0] as Entry) ?? [], workload)) matching.push(alike);
+      for (const alike of groupBySelector(filed, graph)(workload)) {
+        if (selectsPodsOf(selectorOfAll(alike), workload)) matching.push(alike);
       }
     }
     return merge(matching);

@@ -2,7 +2,8 @@ import { defineRule } from "../../engine/rule.ts";
 import { ownValue } from "../../kubernetes/object.ts";
 import { type Ingress, ingressBackends } from "../../kubernetes/traffic.ts";
 import { INGRESS } from "../../kubernetes/types.ts";
-import { defineFact } from "../../snapshot/entry.ts";
+import { byKey, defineFact, type Entry } from "../../snapshot/entry.ts";
+import { perList } from "../../snapshot/graph.ts";
 import { commonTerm } from "../../snapshot/links.ts";
 import { anIngress } from "./example-objects.ts";
 
@@ -31,6 +32,20 @@ const sharesRoute = commonTerm({
   terms: (entry) => claims(entry).map(({ term }) => term),
 });
 
+/** For each term, the first Ingress to send it to each set of backends. */
+const claimants = perList((ingresses) => {
+  const byTerm = new Map<string, Map<string, { rival: Entry; backends: Set<string> }>>();
+  for (const rival of ingresses) {
+    for (const [term, alike] of Map.groupBy(claims(rival), ({ term }) => term)) {
+      const backends = alike.map(({ backend }) => backend);
+      const known = byTerm.get(term) ?? new Map();
+      if (!known.has(backends.join())) known.set(backends.join(), { rival, backends: new Set(backends) });
+      byTerm.set(term, known);
+    }
+  }
+  return byTerm;
+});
+
 const other = { name: "basket" };
 
 export const ingressRouteConflict = defineRule({
@@ -55,20 +70,23 @@ export const ingressRouteConflict = defineRule({
     ],
   }),
   check(ingress, view) {
-    for (const rival of view.follow(sharesRoute, ingress)) {
-      if (rival.key === ingress.key) continue;
-      const theirs = Map.groupBy(claims(rival), ({ term }) => term);
-      for (const { term, pattern, backend, path } of claims(ingress)) {
-        const same = theirs.get(term);
-        if (!same || same.some((claim) => claim.backend === backend)) continue;
-        const name = `${rival.namespace}/${rival.name}`;
-        return {
-          path,
-          message: `It sends ${pattern} to ${backend}, and Ingress ${name} sends it to ${same[0]?.backend}.`,
-          details: { route: pattern, other: name },
-        };
-      }
-    }
-    return undefined;
+    const sharing = view.follow(sharesRoute, ingress);
+    if (sharing.length < 2) return undefined;
+    const byTerm = claimants(sharing, view);
+    const conflicts = claims(ingress).flatMap((claim) => {
+      const rivals = byTerm.get(claim.term)?.values();
+      const found = rivals?.find(({ backends }) => !backends.has(claim.backend));
+      return found ? { ...claim, ...found } : [];
+    });
+    const [first] = conflicts.sort((a, b) => byKey(a.rival, b.rival));
+    if (!first) return undefined;
+    const { pattern, backend, path, rival } = first;
+    const [theirs] = first.backends;
+    const name = `${rival.namespace}/${rival.name}`;
+    return {
+      path,
+      message: `It sends ${pattern} to ${backend}, and Ingress ${name} sends it to ${theirs}.`,
+      details: { route: pattern, other: name },
+    };
   },
 });

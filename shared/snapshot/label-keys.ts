@@ -1,0 +1,55 @@
+// Shortlists by label key alone, for namespaces where each application has a key of its own.
+import type { Selector } from "../kubernetes/selectors.ts";
+import type { Entry } from "./entry.ts";
+import { type Follower, LONG_LIST, perList } from "./graph.ts";
+import { isAnchor, namesOrdinals, podLabels } from "./pod-labels.ts";
+import { NOTHING } from "./snapshot.ts";
+
+/** Whether a pod can get this label only from its workload's `podLabels`, and never from a controller. */
+export function isAlwaysWritten(key: string): boolean {
+  const requirement = { key, operator: "In", values: NOTHING };
+  return isAnchor(requirement) && !namesOrdinals(requirement);
+}
+
+/** Keys that are among the `podLabels` of every workload that the selector matches. */
+export function keysNeededBy(selector: Selector): string[] {
+  return selector
+    .filter(({ key, operator }) => (operator === "In" || operator === "Exists") && isAlwaysWritten(key))
+    .map(({ key }) => key);
+}
+
+function fileUnderKeys<Item>(items: readonly Item[], keysOf: (item: Item) => readonly string[]): Map<string, Item[]> {
+  const filed = new Map<string, Item[]>();
+  for (const item of items) {
+    for (const key of keysOf(item)) {
+      const others = filed.get(key);
+      if (others) others.push(item);
+      else filed.set(key, [item]);
+    }
+  }
+  return filed;
+}
+
+function rarest(keys: readonly string[], filed: ReadonlyMap<string, readonly unknown[]>): string | undefined {
+  const count = (key: string): number => filed.get(key)?.length ?? 0;
+  return keys.toSorted((a, b) => count(a) - count(b))[0];
+}
+
+const workloadsByKey = perList((workloads) => fileUnderKeys(workloads, (workload) => Object.keys(podLabels(workload))));
+
+/** The workloads that have the rarest of these keys. */
+export function withKeys(workloads: readonly Entry[], keys: readonly string[], graph: Follower): readonly Entry[] {
+  if (keys.length === 0) return workloads;
+  const filed = workloadsByKey(workloads, graph);
+  return filed.get(rarest(keys, filed) as string) ?? NOTHING;
+}
+
+/** Gives at least those items whose needed keys a workload has. */
+export type Shortlist<Item> = (workload: Entry) => readonly Item[];
+
+export function byNeededKeys<Item>(items: readonly Item[], keysOf: (item: Item) => readonly string[]): Shortlist<Item> {
+  if (items.length < LONG_LIST) return () => items;
+  const needing = fileUnderKeys(items, keysOf);
+  const filed = Map.groupBy(items, (item) => rarest(keysOf(item), needing));
+  return (workload) => [undefined, ...Object.keys(podLabels(workload))].flatMap((key) => filed.get(key) ?? NOTHING);
+}
