@@ -51,5 +51,5 @@ export function byNeededKeys<Item>(items: readonly Item[], keysOf: (item: Item) 
   if (items.length < LONG_LIST) return () => items;
   const needing = fileUnderKeys(items, keysOf);
   const filed = Map.groupBy(items, (item) => rarest(keysOf(item), needing));
-  return (workload) => [undefined, ...Object.keys(podLabels(workload))].flatMap((key) => filed.get(key) ?? NOTHING);
+  return (workload) => [undefined, ...Object.keys(podLabels(workload))].flatMap((key) => filed.get(key) ?? []);
 }
