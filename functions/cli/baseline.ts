@@ -1,6 +1,7 @@
 import { atLeast, type Finding, type Severity } from "../../shared/engine/finding.ts";
 import { InputError } from "../../shared/errors.ts";
 import { isMap } from "../../shared/kubernetes/object.ts";
+import { adviceOn } from "../../shared/manifests/problems.ts";
 import { readText } from "./input-files.ts";
 
 export type Baseline = ReadonlyMap<unknown, readonly { severity?: unknown }[]>;
@@ -12,7 +13,9 @@ export async function readBaseline(path: string): Promise<Baseline> {
   try {
     findings = JSON.parse(text.trim())?.findings;
   } catch {
-    throw new InputError(`the baseline ${path} is not JSON; write it with \`fencepost check -o json\``);
+    throw new InputError(
+      `the baseline ${path} is not JSON${adviceOn(text) || "; write it with `fencepost check -o json`"}`,
+    );
   }
   if (!Array.isArray(findings) || !findings.every((finding) => isMap(finding) && typeof finding.id === "string")) {
     throw new InputError(

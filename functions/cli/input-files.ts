@@ -1,5 +1,5 @@
-import { createReadStream, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { getSystemErrorMessage } from "node:util";
 import { InputError, LimitError, messageOf } from "../../shared/errors.ts";
 import { compareText } from "../../shared/kubernetes/object.ts";
@@ -8,7 +8,7 @@ import { decodeText } from "../../shared/manifests/source.ts";
 
 export const STANDARD_INPUT = "<stdin>";
 
-const MANIFEST_FILE = /\.(?:ya?ml|json|ndjson|jsonl)$/i;
+const MANIFEST_FILE = /\.(?:ya?ml|json|ndjson|jsonl)$|^kustomization$/i;
 
 export interface FoundFile {
   path: string;
@@ -50,22 +50,38 @@ export async function readText(path: string): Promise<string> {
   }
 }
 
+function isChartTemplates(folder: string): boolean {
+  return basename(folder) === "templates" && existsSync(join(dirname(folder), "Chart.yaml"));
+}
+
+function isAmongTemplates(folder: string): boolean {
+  return isChartTemplates(folder) || (dirname(folder) !== folder && isAmongTemplates(dirname(folder)));
+}
+
+/** Undefined for a link that leads nowhere, or round in a loop. */
+function targetOf(link: string): Stats | undefined {
+  return existsSync(link) ? statSync(link) : undefined;
+}
+
 /**
  * The YAML and JSON files below a folder, by name, apart from hidden ones and `node_modules`. Links are followed.
  * `seen` holds the real paths of what has been read, so that nothing is read twice.
  */
-export function* filesBelow(folder: string, seen: Set<string>, template = false): Generator<FoundFile> {
+export function* filesBelow(
+  folder: string,
+  seen: Set<string>,
+  template = isAmongTemplates(resolve(folder)),
+): Generator<FoundFile> {
   const real = realpathSync.native(folder);
   if (seen.has(real)) return;
   seen.add(real);
   const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name));
-  const isChart = entries.some(({ name }) => name === "Chart.yaml");
   for (const entry of entries) {
     const { name } = entry;
     if (name.startsWith(".") || name === "node_modules") continue;
     const path = join(folder, name);
-    const target = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
-    if (target?.isDirectory()) yield* filesBelow(path, seen, template || (isChart && name === "templates"));
+    const target = entry.isSymbolicLink() ? targetOf(path) : entry;
+    if (target?.isDirectory()) yield* filesBelow(path, seen, template || isChartTemplates(path));
     else if (MANIFEST_FILE.test(name) && (!target || target.isFile())) {
       const file = target && entry.isSymbolicLink() ? realpathSync.native(path) : join(real, name);
       if (!seen.has(file)) yield { path, template };

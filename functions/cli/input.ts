@@ -7,9 +7,7 @@ import { type Manifest, type Reading, readManifests, wholly } from "../../shared
 import { Source } from "../../shared/manifests/source.ts";
 import { type FoundFile, filesBelow, readText, STANDARD_INPUT, unreadable } from "./input-files.ts";
 
-export { readText };
-
-const KUSTOMIZATION = /^kustomization\.ya?ml$/;
+const KUSTOMIZATION = /^(?:kustomization\.ya?ml|Kustomization)$/;
 
 /** The files that kustomizations lay over their resources. They look like manifests, but are only parts of them. */
 async function patchesAmong(files: readonly FoundFile[]): Promise<Set<string>> {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { InputError } from "../../shared/errors.ts";
 import { type Command, columns } from "./command.ts";
-import { safeText } from "./terminal.ts";
+import { warn } from "./terminal.ts";
 
 const NODE_MAJOR = 24;
 
@@ -73,7 +73,7 @@ try {
   process.exitCode = await main(process.argv.slice(2));
 } catch (error) {
   const internal = error instanceof Error && !(error instanceof InputError);
-  const lines = String(internal ? error.stack : (error as Error).message).split("\n");
-  process.stderr.write(`fencepost: ${lines.map(safeText).join("\n")}\n`);
+  // Each line is prefixed, as a CI runner would obey one that began with a user's `::`.
+  for (const line of String(internal ? error.stack : (error as Error).message).split("\n")) warn(line);
   process.exitCode = 2;
 }

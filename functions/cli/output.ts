@@ -1,6 +1,7 @@
 import type { KubeObject } from "../../shared/kubernetes/object.ts";
 import { listOf, toYaml } from "../../shared/manifests/write.ts";
 import { oneOf } from "./command.ts";
+import { safeText } from "./terminal.ts";
 
 /** The `-o` of a command that prints objects. */
 export const OBJECT_OUTPUT = {
@@ -17,7 +18,9 @@ export function objectFormat(value: string): "yaml" | "json" {
 
 /** Indented for a person at a terminal, and compact for a program. */
 export function formatJson(value: unknown): string {
-  return `${JSON.stringify(value, undefined, process.stdout.isTTY ? 2 : undefined)}\n`;
+  if (!process.stdout.isTTY) return `${JSON.stringify(value)}\n`;
+  // JSON leaves some control characters as they are, and `safeText` spells them as JSON would.
+  return `${JSON.stringify(value, undefined, 2).replace(/[^\n]+/g, safeText)}\n`;
 }
 
 export function printJson(value: unknown): void {

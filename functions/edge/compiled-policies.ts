@@ -25,10 +25,16 @@ function cached<Value>(cache: Map<string, Value>, limit: number, key: string, ma
   return value;
 }
 
-/** Throws an `InputError` that gives the line and field of each fault in `file`. */
-export function compiledPolicy(text: string, file = "policy"): Policy {
+/** For a policy that has been accepted, by this release or an earlier one. */
+export function compiledPolicy(text: string): Policy {
   if (text === DEFAULT_POLICY_TEXT) return DEFAULT_POLICY;
-  return cached(policies, MAX_POLICIES, text, () => compilePolicy(text, file));
+  return cached(policies, MAX_POLICIES, text, () => compilePolicy(text, "the stored policy", { stored: true }));
+}
+
+/** For a policy that is being offered. Throws an `InputError` that gives the line and field of each fault in `file`. */
+export function requireValidPolicy(text: string, file = "policy"): void {
+  const policy = compilePolicy(text, file);
+  cached(policies, MAX_POLICIES, text, () => policy);
 }
 
 /** Clusters that the same entries of the policy match, and whose forwarders send the same fields, share a ruleset. */

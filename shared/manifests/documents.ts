@@ -16,7 +16,8 @@ export function documentsIn(source: Source): (Document | Unreadable)[] {
     const end = endOfValue(text, start);
     const json = readJson(text, start, end);
     // YAML's flow style starts with a brace too, and the YAML parser can say where JSON is broken.
-    if (!json && found.length === 0) break;
+    const isStream = found.length > 0 || (text[start + 1] === '"' && text[skipSpace(text, end)] === "{");
+    if (!json && !isStream) break;
     found.push(...(json ? [json] : yaml.read(start, end)));
     rest = end;
     start = skipSpace(text, end);

@@ -141,6 +141,6 @@ export function readJson(text: string, start: number, end: number): Document | U
   } catch {
     return undefined;
   }
-  if (isTooDeep(value, MAX_DEPTH)) return { start, end, fault: new SourceFault(TOO_DEEP, start, true) };
+  if (isTooDeep(value, MAX_DEPTH)) return { start, end, fault: new SourceFault(TOO_DEEP, start, "limit") };
   return new JsonDocument(text, start, end, value);
 }

@@ -1,10 +1,10 @@
 import type { Location } from "../engine/finding.ts";
-import { InputError, LimitError } from "../errors.ts";
 import { isMap, type KubeObject } from "../kubernetes/object.ts";
 import { splitPointer } from "../kubernetes/pointer.ts";
 import { documentsIn } from "./documents.ts";
-import { isKustomization, isOtherJson, isTemplate, looksLikeManifest } from "./recognise.ts";
-import { type Document, Source, type Unreadable } from "./source.ts";
+import { adviceOn, type Problem, problemOf, refuseIfAny } from "./problems.ts";
+import { holdsOtherThings, isKustomization } from "./recognise.ts";
+import { type Document, Source } from "./source.ts";
 
 /** An object, and where it is written. It has an `apiVersion`, a `kind`, and a `name` or `generateName`. */
 export class Manifest {
@@ -32,13 +32,6 @@ export class Manifest {
   locate(pointer: string): Location {
     return this.source.locationOf(this.document.offsetOf(this.path.concat(splitPointer(pointer))));
   }
-}
-
-/** Something that could not be read. */
-export interface Problem {
-  message: string;
-  location: Location;
-  pastLimit?: boolean;
 }
 
 export interface Reading {
@@ -79,10 +72,14 @@ function collect(reading: Reading, manifest: Manifest): void {
   const { source, document } = manifest;
   const value: unknown = manifest.object;
   const refuse = (pointer: string, message: string): void => {
-    reading.problems.push({ message, location: manifest.locate(pointer) });
+    const kinds = isMap(value) && typeof value.kind === "string" ? [value.kind] : [];
+    reading.problems.push({ message, location: manifest.locate(pointer), kinds });
   };
   if (!isMap(value)) {
-    refuse("", `expected a Kubernetes object, found ${describeValue(value)}`);
+    const advice = Array.isArray(value)
+      ? "; make it the items of a v1 List"
+      : adviceOn(source.text.slice(document.start, document.end));
+    refuse("", `expected a Kubernetes object, found ${describeValue(value)}${advice}`);
   } else if (typeof value.kind === "string" && value.kind.endsWith("List") && isList(value)) {
     const items = value.items ?? [];
     const path = [...manifest.path, "items"];
@@ -112,12 +109,6 @@ function isList(value: Record<string, unknown>): boolean {
   return Object.hasOwn(value, "items") || !isMap(value.metadata) || value.metadata.name == null;
 }
 
-function holdsOtherThings(source: Source, documents: readonly (Document | Unreadable)[]): boolean {
-  const unreadable = documents.filter((document) => "fault" in document);
-  if (unreadable.length > 0) return isOtherJson(source) || unreadable.some((part) => isTemplate(source, part));
-  return !documents.some((document) => looksLikeManifest((document as Document).value));
-}
-
 /**
  * The objects in YAML or JSON text, read as kubectl reads them. What cannot be read is a problem, and the rest is kept.
  * `skipOthers` is for a file found in a folder, which need not be Kubernetes at all.
@@ -128,31 +119,16 @@ export function readManifests(text: string, file: string, { skipOthers = false }
   if (skipOthers && holdsOtherThings(source, documents)) return { manifests: [], problems: [], skipped: [file] };
   const reading: Reading = { manifests: [], problems: [], skipped: [] };
   for (const document of documents) {
-    if ("fault" in document) {
-      const { message, offset, pastLimit } = document.fault;
-      const advice = isTemplate(source, document) ? "; if this is a template, render it first" : "";
-      reading.problems.push({ message: message + advice, location: source.locationOf(offset), pastLimit });
-    } else if (document.value != null) collect(reading, new Manifest(document.value as KubeObject, source, document));
+    if ("fault" in document) reading.problems.push(problemOf(source, document));
+    else if (document.value != null) collect(reading, new Manifest(document.value as KubeObject, source, document));
   }
   return reading;
 }
 
-export function describeLocation({ file, line, column }: Location): string {
-  return `${file}:${line}:${column}`;
-}
-
-export function describeProblem({ message, location }: Problem): string {
-  return `${describeLocation(location)}: ${message}`;
-}
-
-const PROBLEMS_NAMED = 20;
-
 /** The manifests, for work that must not go ahead on part of its input. Throws if anything could not be read. */
 export function wholly({ manifests, problems }: Reading): Manifest[] {
-  if (problems.length === 0) return manifests;
-  const lines = problems.slice(0, PROBLEMS_NAMED).map(describeProblem);
-  if (problems.length > PROBLEMS_NAMED) lines.push(`and ${problems.length - PROBLEMS_NAMED} more`);
-  throw new (problems.some(({ pastLimit }) => pastLimit) ? LimitError : InputError)(lines.join("\n"));
+  refuseIfAny(problems);
+  return manifests;
 }
 
 /** Every object in the text, or an `InputError` that names the file, line and cause. */

@@ -1,9 +1,10 @@
 import { isMap } from "../kubernetes/object.ts";
-import type { Source, Unreadable } from "./source.ts";
+import type { Document, Source, Unreadable } from "./source.ts";
 
 /** API groups of files that configure a tool, and that no API server takes. */
 const TOOL_GROUPS =
   /^(?:(?:[\w-]+\.)?config\.k8s\.io|(?:kubeadm|audit)\.k8s\.io|kind\.x-k8s\.io|k3d\.io|eksctl\.io|skaffold|kpt\.dev|backstage\.io)\//;
+const NAMES_API_VERSION = /\bapiVersion["']?\s*:/;
 const HELM_ACTION = /\{\{[^{}]*(?:\.(?:Values|Release|Chart|Capabilities)\b|\binclude ")/;
 
 export function isKustomization({ apiVersion, kind }: Record<string, unknown>): boolean {
@@ -12,24 +13,36 @@ export function isKustomization({ apiVersion, kind }: Record<string, unknown>): 
 }
 
 /** Whether a document was meant for an API server, even if it lacks a part. Values files and `Chart.yaml` were not. */
-export function looksLikeManifest(value: unknown): boolean {
+function looksLikeManifest(value: unknown): boolean {
+  // A stray character can turn a whole manifest into one text.
+  if (typeof value === "string") return NAMES_API_VERSION.test(value);
+  if (Array.isArray(value)) return value.some((item) => isMap(item) && item.kind != null && looksLikeManifest(item));
   if (!isMap(value) || isKustomization(value)) return false;
   const { apiVersion, kind, metadata, spec } = value;
   if (typeof apiVersion !== "string" || typeof kind !== "string") {
-    const hasBody = isMap(spec) || (isMap(metadata) && metadata.name != null);
-    return apiVersion != null || kind != null ? hasBody : isMap(spec) && isMap(metadata);
+    return isMap(metadata) && (isMap(spec) || (metadata.name != null && (apiVersion ?? kind) != null));
   }
-  return !TOOL_GROUPS.test(apiVersion) && !(apiVersion === "v1" && kind === "Config");
+  return !TOOL_GROUPS.test(apiVersion) && apiVersion !== "builtin" && !(apiVersion === "v1" && kind === "Config");
 }
 
-/** Whether it is a template's `{{ … }}` that keeps the text from being YAML. */
+/** Whether it is a template's `{{ … }}` or `{% … %}` that keeps the text from being YAML. */
 export function isTemplate(source: Source, { start, end, fault }: Unreadable): boolean {
-  if (fault.pastLimit) return false;
+  if (fault.kind === "limit") return false;
   const line = source.line(source.locationOf(fault.offset).line) ?? "";
-  return /^[^"'#]{0,200}\{\{/.test(line) || HELM_ACTION.test(source.text.slice(start, end));
+  return /^[^"'#]{0,200}\{[{%]/.test(line) || HELM_ACTION.test(source.text.slice(start, end));
 }
 
-/** Whether it is JSON with comments, such as an editor's settings, that names no Kubernetes kind. */
-export function isOtherJson({ file, text }: Source): boolean {
-  return /\.json$/i.test(file) && /^[ \t]*\/[/*]/m.test(text) && !text.includes('"apiVersion"');
+/** Whether it is another tool's file that kubectl could not read: JSON with comments, or YAML that JSON cannot hold. */
+function isOtherDialect({ file, text }: Source, unreadable: readonly Unreadable[]): boolean {
+  if (NAMES_API_VERSION.test(text)) return false;
+  return (
+    unreadable.every(({ fault }) => fault.kind === "value") || (/\.json$/i.test(file) && /^[ \t]*\/[/*]/m.test(text))
+  );
+}
+
+/** Whether a file that was found in a folder is something other than manifests. */
+export function holdsOtherThings(source: Source, documents: readonly (Document | Unreadable)[]): boolean {
+  const unreadable = documents.filter((document) => "fault" in document);
+  if (unreadable.length === 0) return !documents.some((document) => looksLikeManifest((document as Document).value));
+  return unreadable.some((part) => isTemplate(source, part)) || isOtherDialect(source, unreadable);
 }

@@ -75,6 +75,8 @@ export class Rewriter {
       const kept = Object.hasOwn(after, name);
       if (kept && Object.hasOwn(before, name) && before[name] === after[name]) continue;
       const member = memberOf(this.#text, map, name);
+      // Such as the apiVersion of a typed list's item.
+      if (!member && Object.hasOwn(before, name)) throw new Unwritable(`${name} is not written on the object itself`);
       if (member && !member.borrowed) {
         if (kept) this.change(member.value, before[name], after[name], isFlow(map) ? undefined : member.key);
         else removed.add(member.key);
@@ -129,7 +131,16 @@ export class Rewriter {
       this.#edit(colon, Math.max(colon, end), isCollection ? "" : ` ${flowYaml(value)}`);
       if (isCollection) this.#edit(lineEnd, lineEnd, this.#style.lineEnd + indent + this.#block(value, indent));
     } else if (start < 0) throw new Unwritable("the field has an empty value inside brackets or a list");
-    else this.#edit(start, end, this.#inQuotesOf(node, value) ?? this.#inline(value, node));
+    else {
+      if (typeof value !== "string") this.#removeTag(node);
+      this.#edit(start, end, this.#inQuotesOf(node, value) ?? this.#inline(value, node));
+    }
+  }
+
+  /** `!!str` would turn the new value back into text. */
+  #removeTag({ event }: Outline): void {
+    if (event.type === EVENT_ID.ALIAS || event.tagStart < 0) return;
+    this.#edit(event.tagStart, event.tagEnd + Number(this.#text[event.tagEnd] === " "), "");
   }
 
   #inQuotesOf(node: Outline, value: unknown): string | undefined {

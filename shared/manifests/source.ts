@@ -3,30 +3,25 @@ import { countWhile } from "../sorted.ts";
 
 const BYTE_ORDER_MARK = 0xfeff;
 
-/** kubectl reads UTF-8, or UTF-16 after a byte order mark, which is what PowerShell's `>` writes. */
-export function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  return mark === 0xfffe ? "utf-16le" : mark === BYTE_ORDER_MARK ? "utf-16be" : "utf-8";
-}
-
-const decoders: Record<string, InstanceType<typeof TextDecoder>> = {};
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true, fatal: false });
 
 /** Keeps a byte order mark, so that an edited file is written back with it. */
 export function decodeText(bytes: Uint8Array): string {
-  const encoding = encodingOf(bytes);
-  decoders[encoding] ??= new TextDecoder(encoding, { ignoreBOM: true, fatal: false });
-  return decoders[encoding].decode(bytes);
+  return decoder.decode(bytes);
 }
+
+/** `value` is for well-formed YAML that means nothing in JSON, such as a list as a key. */
+export type FaultKind = "syntax" | "value" | "limit";
 
 /** What cannot be read, at an offset in its file. */
 export class SourceFault extends Error {
   readonly offset: number;
-  readonly pastLimit: boolean;
+  readonly kind: FaultKind;
 
-  constructor(message: string, offset: number, pastLimit = false) {
+  constructor(message: string, offset: number, kind: FaultKind) {
     super(message);
     this.offset = offset;
-    this.pastLimit = pastLimit;
+    this.kind = kind;
   }
 }
 

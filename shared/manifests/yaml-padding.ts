@@ -6,12 +6,14 @@ const DASHES = / *(?:-(?: +|$))*/my;
 const KEY = /(?:"[^"\r\n]*"[ \t]*|'[^'\r\n]*'[ \t]*|[^\s"'[{#|>](?:(?!\s#).)*?):(?=\s|$)/y;
 const PROPERTIES = /[ \t]*(?:[&!]\S*[ \t]*)*/y;
 const BLOCK_HEADER = /[|>][-+\d]*/y;
+const ALIAS_AS_KEY = /\*[\w-]+(?=:\s)/y;
 const OFFSETS = ["start", "valueStart", "valueEnd", "anchorStart", "anchorEnd", "tagStart", "tagEnd"];
 
 /**
  * kubectl takes what the YAML specification, and so js-yaml, does not: a line inside quotes or brackets that is not
- * indented past its key, such as a closing `]` under it, and a comment with no space before it. This adds the spaces
- * that are lacking, which changes no value, and gives events whose offsets are those of the text as it was written.
+ * indented past its key, such as a closing `]` under it; a comment with no space before it; an alias with no space
+ * before its colon; `\'` inside double quotes; and a bare `-` inside brackets. This adds the spaces that are lacking and
+ * masks the last two. Its events have the offsets of the text as it was written, which is where values are read from.
  */
 export class PaddedYaml {
   readonly text: string;
@@ -32,6 +34,7 @@ export class PaddedYaml {
         const item = after(DASHES, written, line);
         const key = after(PROPERTIES, written, item);
         const value = after(KEY, written, key);
+        if (written[key] === "*" && value > key) this.#pad(value - 1, 1);
         if (value > key) parent = item - line;
         else if (item > at) parent = written.lastIndexOf("-", item - 1) - line;
         at = after(PROPERTIES, written, value);
@@ -65,23 +68,31 @@ export class PaddedYaml {
   /** Gives the end of the quotes or brackets that open at `start`. If they never close, the parser had the right line. */
   #padEnclosed(start: number, indent: number): number {
     const text = this.#written;
-    const lines: number[] = [];
+    const repairs: (() => void)[] = [];
+    const pad = (at: number, spaces = 1): number => repairs.push(() => this.#pad(at, spaces));
+    const mask = (at: number, char: string): number => repairs.push(() => this.#mask(at, char));
     let depth = 0;
     let quote = "";
     let previous = ",";
     for (let at = start; at < text.length; at++) {
       const char = text.charAt(at);
-      if (char === "\n") lines.push(at + 1);
-      else if (quote === '"' && char === "\\" && text[at + 1] !== "\n") at++;
-      else if (quote === "'" && text.startsWith("''", at)) at++;
+      const opensValue = "[{,:".includes(previous);
+      if (char === "\n") pad(at + 1, indent - (after(/ */y, text, at + 1) - at - 1));
+      else if (quote === '"' && char === "\\" && text[at + 1] !== "\n") {
+        if (text[++at] === "'") mask(at, "\\");
+      } else if (quote === "'" && text.startsWith("''", at)) at++;
       else if (quote) quote = char === quote ? "" : quote;
-      else if ((char === '"' || char === "'") && "[{,:".includes(previous)) quote = char;
-      else if (char === "#" && /\s/.test(text.charAt(at - 1))) at = after(/.*/y, text, at) - 1;
+      else if ((char === '"' || char === "'") && opensValue) quote = char;
+      else if (char === "#" && /[\s,[\]{}"']/.test(text.charAt(at - 1))) {
+        pad(at);
+        at = after(/.*/y, text, at) - 1;
+      } else if (char === "-" && opensValue && /[,\]}]/.test(text.charAt(at + 1))) mask(at, "x");
+      else if (char === "*" && opensValue && after(ALIAS_AS_KEY, text, at) > at) pad(after(ALIAS_AS_KEY, text, at));
       else if (char === "[" || char === "{") depth++;
       else if (char === "]" || char === "}") depth--;
       if (char > " " && char !== "#") previous = char;
       if (depth > 0 || quote) continue;
-      for (const line of lines) this.#pad(line, indent - (after(/ */y, text, line) - line));
+      for (const repair of repairs) repair();
       return at + 1;
     }
     return text.length;
@@ -93,6 +104,11 @@ export class PaddedYaml {
     this.#pieces.push(this.#written.slice(this.#copied, at), " ".repeat(spaces));
     this.#copied = at;
     this.#runs.push({ end: at + added, added });
+  }
+
+  #mask(at: number, char: string): void {
+    this.#pieces.push(this.#written.slice(this.#copied, at), char);
+    this.#copied = at + 1;
   }
 
   #asWritten(offset: number): number {

@@ -10,7 +10,7 @@ import {
 } from "js-yaml";
 import { isMap } from "../kubernetes/object.ts";
 import { MAX_DEPTH, TOO_DEEP, VALUE_WEIGHT } from "./limits.ts";
-import { SourceFault } from "./source.ts";
+import { type FaultKind, SourceFault } from "./source.ts";
 import { plainValue } from "./yaml-scalars.ts";
 
 export type NodeEvent = ScalarEvent | MappingEvent | SequenceEvent | AliasEvent;
@@ -38,8 +38,17 @@ export function isMergeKey(text: string, event: Event): boolean {
   return event.valueEnd - event.valueStart === 2 && text.startsWith("<<", event.valueStart);
 }
 
+/** kubectl takes `\'` inside double quotes, and js-yaml has no such escape. */
+function textOf(text: string, event: ScalarEvent): string {
+  if (event.fast || event.style !== SCALAR_STYLE.DOUBLE_QUOTED) return getScalarValue(text, event);
+  const quoted = text.slice(event.valueStart, event.valueEnd);
+  if (!quoted.includes("\\'")) return getScalarValue(text, event);
+  const standard = quoted.replace(/\\./gs, (pair) => (pair === "\\'" ? "'" : pair));
+  return getScalarValue(standard, { ...event, valueStart: 0, valueEnd: standard.length });
+}
+
 export function scalarValue(text: string, event: ScalarEvent): string | number | boolean | null {
-  const written = getScalarValue(text, event);
+  const written = textOf(text, event);
   if (event.tagStart < 0) return event.style === SCALAR_STYLE.PLAIN ? plainValue(written) : written;
   const tag = text.slice(event.tagStart, event.tagEnd);
   if (tag === "!!binary") return new TextDecoder().decode(Uint8Array.from(atob(written), (byte) => byte.charCodeAt(0)));
@@ -134,11 +143,12 @@ export class ValueBuilder {
     const name = this.#text.slice(anchorStart, anchorEnd);
     const at = anchorStart - 1;
     const anchored = this.#anchors?.get(name);
-    if (!anchored) this.#fail(`the alias *${name} has no complete anchor above it in this document`, at);
+    if (!anchored) this.#fail(`the alias *${name} has no complete anchor above it in this document`, at, "syntax");
     this.#reach(depth + anchored.height, at);
     this.#weight += anchored.weight;
     this.#budget.left -= anchored.weight;
-    if (this.#budget.left < 0) this.#fail("aliases expand past the limit of 8 MiB plus ten times the file", at, true);
+    if (this.#budget.left < 0)
+      this.#fail("aliases expand past the limit of 8 MiB plus ten times the file", at, "limit");
     return anchored.value;
   }
 
@@ -149,11 +159,11 @@ export class ValueBuilder {
   }
 
   #reach(depth: number, at: number): void {
-    if (depth > MAX_DEPTH) this.#fail(TOO_DEEP, at, true);
+    if (depth > MAX_DEPTH) this.#fail(TOO_DEEP, at, "limit");
     if (depth > this.#deepest) this.#deepest = depth;
   }
 
-  #fail(message: string, at: number, pastLimit = false): never {
-    throw new SourceFault(message, this.#base + at, pastLimit);
+  #fail(message: string, at: number, kind: FaultKind = "value"): never {
+    throw new SourceFault(message, this.#base + at, kind);
   }
 }

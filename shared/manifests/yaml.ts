@@ -22,10 +22,10 @@ export function eventsIn(text: string): Event[] {
 
 function faultOf(error: unknown, base: number): SourceFault {
   if (error instanceof SourceFault) return error;
-  if (!(error instanceof YAMLException)) return new SourceFault(`not valid YAML: ${messageOf(error)}`, base);
+  if (!(error instanceof YAMLException)) return new SourceFault(`not valid YAML: ${messageOf(error)}`, base, "syntax");
   const offset = base + (error.mark?.position ?? 0);
-  if (error.reason.includes("maxDepth")) return new SourceFault(TOO_DEEP, offset, true);
-  return new SourceFault(`not valid YAML: ${error.reason}`, offset);
+  if (error.reason.includes("maxDepth")) return new SourceFault(TOO_DEEP, offset, "limit");
+  return new SourceFault(`not valid YAML: ${error.reason}`, offset, "syntax");
 }
 
 /** Reads a file's YAML a document at a time, so that a fault spoils only its own and no events are kept. */

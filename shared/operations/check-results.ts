@@ -2,6 +2,7 @@ import { Evaluator, type Result } from "../engine/evaluator.ts";
 import { evaluateOverLive } from "../engine/overlay.ts";
 import type { Setting } from "../engine/rule.ts";
 import type { Ruleset } from "../engine/ruleset.ts";
+import { kindOfType } from "../kubernetes/types.ts";
 import type { Subject } from "../snapshot/entry.ts";
 import { type Completeness, completenessOfFiles, MemorySnapshot } from "../snapshot/memory-snapshot.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
@@ -10,6 +11,7 @@ export interface Scope extends Setting {
   ruleset: Ruleset;
   /** Undefined to trust the live state, or else to take the files for the whole of their namespaces. */
   isComplete: Completeness | undefined;
+  unreadKinds?: ReadonlySet<string>;
   live: Snapshot | undefined;
 }
 
@@ -46,6 +48,11 @@ function withCompleteness(live: Snapshot, isComplete: Completeness): Snapshot {
   };
 }
 
+function butUnread(isComplete: Completeness, { unreadKinds }: Scope): Completeness {
+  if (!unreadKinds?.size) return isComplete;
+  return (type, namespace) => !unreadKinds.has(kindOfType(type)) && isComplete(type, namespace);
+}
+
 function visitOverLive(entries: readonly Subject[], live: Snapshot, scope: Scope, visit: Visitor): number {
   const seen = scope.isComplete ? withCompleteness(live, scope.isComplete) : live;
   for (const [index, { subject, results }] of evaluateOverLive(entries, seen, scope.ruleset, scope).entries()) {
@@ -57,7 +64,7 @@ function visitOverLive(entries: readonly Subject[], live: Snapshot, scope: Scope
 /** Visits the entries in order, and then what they break in a live cluster. Gives the number that are defined again. */
 export function visitResults(entries: readonly Subject[], scope: Scope, visit: Visitor): number {
   if (scope.live) return visitOverLive(entries, scope.live, scope, visit);
-  const isComplete = scope.isComplete ?? completenessOfFiles(entries);
+  const isComplete = butUnread(scope.isComplete ?? completenessOfFiles(entries), scope);
   const snapshot = new MemorySnapshot(entries, isComplete);
   const shadowed = entries.filter((entry) => snapshot.get(entry.key) !== entry);
   const settled = new Map<Subject, readonly Result[]>();

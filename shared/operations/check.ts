@@ -19,6 +19,8 @@ export interface CheckOptions {
   namespace?: string;
   /** The manifests are only a part of their namespaces, so an absence proves nothing. */
   partial?: boolean;
+  /** Kinds of which some manifest could not be read, so that an absence of one proves nothing. */
+  unreadKinds?: ReadonlySet<string>;
   /** The minor number of the target Kubernetes release. */
   release?: number;
   /** A cluster's state, which the manifests are laid over. */
@@ -95,9 +97,9 @@ function nothingToRun({ live, change }: CheckSummary["rulesNotRun"]): InputError
 }
 
 export function scopeOf(options: CheckOptions): Scope {
-  const { ruleset = rulesetOf(), release = NEWEST_RELEASE, partial, now, live, listed } = options;
+  const { ruleset = rulesetOf(), release = NEWEST_RELEASE, partial, now, live, listed, unreadKinds } = options;
   const origin = listed ? "cluster" : live ? "overlay" : "files";
-  return { ruleset, release, now, live, origin, isComplete: partial ? () => false : listed };
+  return { ruleset, release, now, live, origin, unreadKinds, isComplete: partial ? () => false : listed };
 }
 
 /** Objects that were not read from text have no `locate`, and their findings no location. */

@@ -14,8 +14,8 @@ import type { CheckOptions } from "./check.ts";
 import { type Repair, Trial } from "./fix-trial.ts";
 
 export interface FixOptions extends CheckOptions {
-  /** The path that the diff gives a file. */
-  pathOf?(file: string): string;
+  /** The paths that the diff gives the files that change. */
+  pathsOf?(files: string[]): string[];
   /** Why this file cannot be edited, if it cannot. */
   objectionTo?(source: Source): string | undefined;
 }
@@ -116,9 +116,9 @@ export function fix(manifests: readonly Manifest[], options: FixOptions): { repo
     }
     if (refused.size === 0) refused = trial.unsafeAmong(repairs, round);
     if (refused.size === 0) {
-      const diffs = files.map(({ source, edits }) =>
-        unifiedDiff(options.pathOf?.(source.file) ?? source.file, source.text, edits),
-      );
+      const names = files.map(({ source }) => source.file);
+      const paths = options.pathsOf?.(names) ?? names;
+      const diffs = files.map(({ source, edits }, index) => unifiedDiff(paths[index] as string, source.text, edits));
       return { report: { diff: diffs.join(""), fixed: repairs.map(({ finding }) => finding), leftOut }, files };
     }
     for (const [{ finding }, reason] of refused) leftOut.push({ ...finding, reason });

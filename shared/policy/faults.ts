@@ -1,7 +1,8 @@
 import type * as z from "zod";
 import { isMap } from "../kubernetes/object.ts";
 import { pointerSegment, valueAt } from "../kubernetes/pointer.ts";
-import { type Manifest, type Problem, wholly } from "../manifests/read.ts";
+import { type Problem, refuseIfAny } from "../manifests/problems.ts";
+import type { Manifest } from "../manifests/read.ts";
 
 export type FieldPath = readonly PropertyKey[];
 
@@ -46,6 +47,6 @@ export class Faults {
 
   /** Throws an `InputError` with a line for each fault. */
   throwIfAny(): void {
-    wholly({ manifests: [], problems: this.#problems, skipped: [] });
+    refuseIfAny(this.#problems);
   }
 }

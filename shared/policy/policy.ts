@@ -42,7 +42,17 @@ function isDocument({ object }: Manifest): boolean {
   return object.apiVersion.startsWith("fencepost.");
 }
 
-function checkRuleIds(manifest: Manifest, document: PolicyDocument, known: readonly string[], faults: Faults): void {
+/** Refuses an id that names no rule, and a custom rule that takes the id of a built-in one. */
+function checkRuleIds(manifests: readonly Manifest[], document: PolicyDocument | undefined, faults: Faults): void {
+  const builtIn = BUILT_IN_RULES.map(({ id }) => id);
+  const known = [...builtIn];
+  for (const manifest of manifests.filter(isAdmissionPolicy)) {
+    const id = String(manifest.object.metadata.name);
+    if (builtIn.includes(id)) faults.add(manifest, ["metadata", "name"], "is the id of a built-in rule");
+    known.push(id);
+  }
+  const manifest = manifests.find(isDocument);
+  if (!manifest || !document) return;
   const check = (path: FieldPath, entries: readonly Scoped[]): void => {
     for (const [index, { ids = [] }] of entries.entries()) {
       for (const [position, pattern] of ids.entries()) {
@@ -57,8 +67,11 @@ function checkRuleIds(manifest: Manifest, document: PolicyDocument, known: reado
   check(["alerts", "routes"], document.alerts.routes);
 }
 
-/** Throws an `InputError` that gives the line and field of each fault. */
-export function compilePolicy(text: string, file: string): Policy {
+/**
+ * Throws an `InputError` that gives the line and field of each fault. A `stored` policy was accepted once, perhaps by a
+ * release with other built-in rules, so its ids are not held against those of this one.
+ */
+export function compilePolicy(text: string, file: string, { stored = false } = {}): Policy {
   if (text.length > MAX_POLICY_LENGTH) {
     throw new LimitError(`${file}: a policy may have at most ${MAX_POLICY_LENGTH} characters`);
   }
@@ -71,15 +84,8 @@ export function compilePolicy(text: string, file: string): Policy {
     manifests.filter((manifest) => !isDocument(manifest)),
     faults,
   );
-  const builtIn = BUILT_IN_RULES.map(({ id }) => id);
-  const known = [...builtIn];
-  for (const manifest of manifests.filter(isAdmissionPolicy)) {
-    const id = String(manifest.object.metadata.name);
-    if (builtIn.includes(id)) faults.add(manifest, ["metadata", "name"], "is the id of a built-in rule");
-    known.push(id);
-  }
   const document = first && faults.parse(first, policyDocumentSchema);
-  if (first && document) checkRuleIds(first, document, known, faults);
+  if (!stored) checkRuleIds(manifests, document, faults);
   faults.throwIfAny();
   if (!document && customRules.length === 0) throw new InputError(`${file}: there is no policy in it`);
   return { document: document ?? DEFAULT_POLICY.document, customRules };
@@ -107,7 +113,9 @@ function sights(extraFields: RulesetOptions["extraFields"]): (type: string) => S
 export function rulesetFor(policy: Policy, options: RulesetOptions = {}): Ruleset {
   const { only, clusterId, clusterLabels, extraFields } = options;
   const sightOf = sights(extraFields);
-  const known: AnyRule[] = [...CATALOGUE, ...policy.customRules.map((rule) => rule.toRule(sightOf))];
+  // A stored policy's own rule may be older than a built-in one of the same id, and keeps it.
+  const builtIn = CATALOGUE.filter(({ id }) => !policy.customRules.some((rule) => rule.id === id));
+  const known: AnyRule[] = [...builtIn, ...policy.customRules.map((rule) => rule.toRule(sightOf))];
   const cluster = { id: clusterId, labels: clusterLabels };
   const terms = new Map<string, RuleTerms>();
   const rules = (only ? rulesNamed(only, known) : known).filter(({ id, optIn }) => {

@@ -42,17 +42,38 @@ test("a folder's other files are skipped and counted", async () => {
     "loose-template.yaml": "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ name }}\n",
     "overlay/kustomization.yaml": "patches:\n- path: ./patch.yaml\n",
     "overlay/patch.yaml": RISKY,
+    "other/Kustomization": "patchesStrategicMerge: [patch.yaml]\n",
+    "other/patch.yaml": RISKY,
+    "other/labels.yaml": "apiVersion: builtin\nkind: LabelTransformer\nmetadata: {name: a}\n",
+    "values-prod.yaml": "kind: Deployment\nspec: {replicas: 2}\n",
+    "jinja.yaml": `{% if cart %}\n${RISKY}{% endif %}\n`,
+    "stack.yaml": "? [a, b]\n: .inf\n",
     "kind.yaml": "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\n",
     "settings.json": '{\n// why\n"a": 1 "b"}',
     "README.md": "# Not counted",
     ".github/workflow.yaml": "[",
   });
-  expect([code, report.summary.objects, report.summary.skipped]).toEqual([0, 1, 8]);
+  expect([code, report.summary.objects, report.summary.skipped]).toEqual([0, 1, 14]);
+});
+
+test("a chart's templates are skipped from inside too, and a looping link is passed over", async () => {
+  const folder = folderWith({ "Chart.yaml": "name: cart", "templates/web/a.yaml": RISKY, "cart.yaml": SAFE });
+  symlinkSync("loop", join(folder, "loop"));
+  expect((await runCommand("check", join(folder, "templates/web"))).stderr).toContain("skipped 1 file");
+  expect((await runCommand("check", folder, "--only", RULE)).code).toBe(0);
+});
+
+test("an object that could not be read is not reported as missing", async () => {
+  const files = { "cart.yaml": `${SAFE} x: [`, "hpa.yaml": toYaml(anHpa()) };
+  const { report } = await check(files, "--only", "hpa-target-missing");
+  expect(report).toMatchObject({ findings: [], notEvaluated: [{ rule: "hpa-target-missing" }] });
 });
 
 test.each([
   ["broken YAML", `${SAFE}  x: [1\n  y: 2\n`, /bad\.yaml:\d+:\d+: not valid YAML/],
   ["broken YAML with braces in its text", `${SAFE}text: "{{ $labels.pod }}"\n x: 1\n`, /not valid YAML/],
+  ["UTF-16", Buffer.from(`\ufeff${SAFE}`, "utf16le"), /save it as UTF-8/],
+  ["a bare list of objects", JSON.stringify([aDeployment()]), /make it the items of a v1 List/],
   ["no kind", SAFE.replace("kind:", "Kind:"), /"cart": kind is missing/],
   ["no metadata", "apiVersion: v1\nkind: ConfigMap\ndata: {}\n", /ConfigMap: metadata.name is missing/],
 ])("%s is an error, and other files are still checked", async (_, text, message) => {
@@ -155,6 +176,13 @@ describe("users' text stays text", () => {
 
   test("in Markdown", async () => {
     expect(await print("markdown")).toContain("::error::&#60;b&#62;&#38;\\|@&#8288;x");
+  });
+
+  test("in Markdown that fits in a comment", async () => {
+    const many = Array.from({ length: 300 }, (_, index) => toYaml(risky({ name: `cart-${index}` }))).join("---\n");
+    const { stdout } = await check({ "many.yaml": many }, "-o", "markdown");
+    expect(stdout.length).toBeLessThan(65_536);
+    expect(stdout).toMatch(/300 findings.*leaves out the last \d+ findings/s);
   });
 
   test("in SARIF", async () => {

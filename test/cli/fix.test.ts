@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { aDeployment } from "../../shared/analyzers/example-objects.ts";
@@ -24,21 +24,32 @@ async function written(name, content, ...args) {
 }
 
 test.each([
-  ["YAML", "a.yaml", RISKY, "utf8"],
-  ["a mark, CRLF and no last line end", "a.yaml", `\ufeff${RISKY.trimEnd().replaceAll("\n", "\r\n")}`, "utf8"],
-  ["UTF-16", "a.yaml", `\ufeff${RISKY}`, "utf16le"],
-  ["JSON", "a.json", JSON.stringify(risky(), undefined, "\t"), "utf8"],
-])("--write changes the one value in %s", async (_, name, text, encoding) => {
-  const { bytes } = await written(name, Buffer.from(text, encoding), ...ONLY);
-  expect(bytes.toString(encoding)).toBe(mended(text));
+  ["YAML", "a.yaml", RISKY],
+  ["a mark, CRLF and no last line end", "a.yaml", `\ufeff${RISKY.trimEnd().replaceAll("\n", "\r\n")}`],
+  ["JSON", "a.json", JSON.stringify(risky(), undefined, "\t")],
+])("--write changes the one value in %s", async (_, name, text) => {
+  const { bytes } = await written(name, text, ...ONLY);
+  expect(bytes.toString()).toBe(mended(text));
 });
 
-test("the diff applies with git, and without --write nothing changes", async () => {
-  const file = join(folderWith({ "a.yaml": RISKY }), "a.yaml");
-  const { stdout } = await runCommand("fix", file, ...ONLY);
-  expect(readFileSync(file, "utf8")).toBe(RISKY);
-  execFileSync("git", ["apply"], { cwd: "/", input: stdout });
-  expect(readFileSync(file, "utf8")).toBe(mended(RISKY));
+test.each([
+  ["their common folder", "deploy"],
+  ["their repository", ""],
+])("a diff of files outside the working folder applies in %s, and nothing is written", async (_, root) => {
+  const names = ["deploy/a b/é.yaml", "deploy/c.yaml"];
+  const folder = realpathSync(folderWith(Object.fromEntries(names.map((name) => [name, RISKY]))));
+  const texts = () => names.map((name) => readFileSync(join(folder, name), "utf8"));
+  if (root === "") execFileSync("git", ["init", "--quiet", folder]);
+  const { stdout, stderr } = await runCommand("fix", folder, ...ONLY);
+  expect(texts()).toEqual([RISKY, RISKY]);
+  expect(stderr).toContain(`run \`git apply\` in ${join(folder, root)}\n`);
+  execFileSync("git", ["apply"], { cwd: join(folder, root), input: stdout });
+  expect(texts()).toEqual([mended(RISKY), mended(RISKY)]);
+});
+
+test("a tag goes with the text that it marks", async () => {
+  const { bytes } = await written("a.yaml", RISKY.replace("'100%'", "!!str 100%"), ...ONLY);
+  expect(bytes.toString()).toBe(mended(RISKY));
 });
 
 test.each([
@@ -56,6 +67,7 @@ test.each([
 test.each([
   ["a shared anchor", Buffer.from(`${RISKY.replace("strategy:", "strategy: &s")}x: *s\n`), /anchor &s/],
   ["bytes that are not UTF-8", Buffer.from(`# café\n${RISKY}`, "latin1"), /not valid UTF-8/],
+  ["UTF-16", Buffer.from(`\ufeff${RISKY}`, "utf16le"), /save it as UTF-8/],
   ["a broken document", Buffer.from(`${RISKY}---\n[`), /not valid YAML/],
 ])("a file with %s is left as it is, with the reason", async (_, content, reason) => {
   const { bytes, stderr } = await written("a.yaml", content, ...ONLY);

@@ -69,12 +69,9 @@ describe("the service", () => {
     expect((await service.request("POST", "/v1/clusters/one/events", { body, token, headers })).status).toBe(413);
   });
 
-  test("reads a body that PowerShell wrote", async () => {
-    const text = toYaml(aDeployment({ replicas: "3" }));
-    const body = Buffer.from(`\ufeff${text}`, "utf16le");
-    const { findings } = await service.call("POST", "/v1/check", text);
-    expect(findings).not.toEqual([]);
-    expect((await service.call("POST", "/v1/check", body)).findings).toEqual(findings);
+  test("says to save a UTF-16 body as UTF-8", async () => {
+    const body = Buffer.from(`\ufeff${toYaml(aDeployment())}`, "utf16le");
+    await expect(service.call("POST", "/v1/check", body)).rejects.toThrow(/save it as UTF-8/);
   });
 
   test("holds each token to its own rate", async () => {

@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { LimitError } from "../../shared/errors.ts";
-import { describeProblem, readManifests, readObjects } from "../../shared/manifests/read.ts";
+import { describeProblem } from "../../shared/manifests/problems.ts";
+import { readManifests, readObjects } from "../../shared/manifests/read.ts";
 import { decodeText } from "../../shared/manifests/source.ts";
 import { toYaml } from "../../shared/manifests/write.ts";
 import { seeded } from "../support/random.ts";
@@ -46,6 +47,10 @@ const VALUES = [
   ["\n- a: '{\n  \"it''s\": 1\n  }'\n  b: \"c\"# d", [{ a: '{ "it\'s": 1 }', b: "c" }]],
   ["\n  a:\n  |\n    x", { a: "x\n" }],
   ["{__proto__: {a: 1}, constructor: b}", JSON.parse('{"__proto__": {"a": 1}, "constructor": "b"}')],
+  [String.raw`["it\'s \\'", '\', "\\\'"]`, ["it's \\'", "\\", "\\'"]],
+  ["[tar, -xf, -, {a: -}, [-]]", ["tar", "-xf", "-", { a: "-" }, ["-"]]],
+  ["\n  a: &k b\n  *k: {*k: c}", { a: "b", b: { b: "c" } }],
+  ['[# a\n  "b",# c\n  d#e]', ["b", "d#e"]],
   ["naïve 日本語 🚀", "naïve 日本語 🚀"],
 ];
 
@@ -56,8 +61,6 @@ const STREAMS = {
   "empty documents and comments": TWO,
   "a byte order mark and CRLF": `\ufeff---\n${TWO}`.replaceAll("\n", "\r\n"),
   "files joined with their marks": `\ufeff${HEAD}---\n\ufeff${toYaml(B)}`,
-  "UTF-16": Buffer.from(`\ufeff${TWO}`, "utf16le"),
-  "big-endian UTF-16": Buffer.from(`\ufeff${TWO}`, "utf16le").swap16(),
   "concatenated JSON": `${a}${b}\n`,
   "JSON documents in YAML": `${a}\n---\n${b}`,
   "a trailing comma": `{"kind": "List", "apiVersion": "v1", "items": [${a}, ${b},]}`,
@@ -145,6 +148,11 @@ describe("bad input", () => {
       `${HEAD}---\napiVersion: v1\nkind: Pod\nmetadata: {name: 12}`,
       /^f.yaml:8:12: Pod: metadata.name must be text, not the number 12$/,
     ],
+    [`{"a": "b" "c"}\n${a}\n`, /^f.yaml:1:11: not valid YAML/],
+    [`${HEAD}---\n${HEAD.replace("kind: ", "kind:\u00a0")}`, /no-break space/],
+    [`${HEAD}---\n\`\`\`yaml\n${HEAD}`, /code fence/],
+    [`${HEAD}---\n// why\n${a}`, /\/\/ comments/],
+    [`${HEAD}---\napiVersion: v1\nkind: "A\\n::error::"`, /^f.yaml:6:1: A\\n::error::: metadata.name is missing$/],
     [`${HEAD}---\nhello`, /^f.yaml:6:1: expected a Kubernetes object, found text$/],
     [`${HEAD}---\n${HEAD}v: &a [*a]`, /^f.yaml:10:8: the alias \*a/],
     [`${HEAD}---\n${HEAD}v: .inf`, /^f.yaml:10:4: JSON has no such number/],

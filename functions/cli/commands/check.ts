@@ -1,6 +1,7 @@
 import { atLeast, SEVERITIES } from "../../../shared/engine/finding.ts";
 import { InputError } from "../../../shared/errors.ts";
-import { describeProblem, type Reading } from "../../../shared/manifests/read.ts";
+import { describeProblem } from "../../../shared/manifests/problems.ts";
+import type { Reading } from "../../../shared/manifests/read.ts";
 import { type CheckOptions, type CheckReport, check } from "../../../shared/operations/check.ts";
 import { counted } from "../../../shared/wording.ts";
 import { knownAmong, readBaseline } from "../baseline.ts";
@@ -50,7 +51,9 @@ async function reportOn(reading: Reading | undefined, flags: Flags, options: Che
     throw new InputError(`found no Kubernetes objects, so nothing was checked${others}`);
   }
   if (namesLiveState(flags)) return (await import("../check-live.ts")).checkOverLive(manifests, flags, options);
-  if (flags.cluster === undefined) return check(manifests, options);
+  if (flags.cluster === undefined) {
+    return check(manifests, { ...options, unreadKinds: new Set(problems.flatMap(({ kinds = [] }) => kinds)) });
+  }
   const { cluster, only, partial, namespace, "kubernetes-version": version } = flags;
   const query = {
     cluster,

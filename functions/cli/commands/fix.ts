@@ -1,13 +1,14 @@
 import { InputError } from "../../../shared/errors.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
-import { describeLocation } from "../../../shared/manifests/read.ts";
+import { describeLocation } from "../../../shared/manifests/problems.ts";
 import { type FixReport, fix } from "../../../shared/operations/fix.ts";
 import { counted } from "../../../shared/wording.ts";
 import { CHECK_OPTIONS, checkOptionsFrom } from "../check-options.ts";
 import { defineCommand, oneOf } from "../command.ts";
 import { loadManifests } from "../input.ts";
 import { printJson } from "../output.ts";
-import { objectionTo, pathInDiff, replaceFile } from "../output-files.ts";
+import { objectionTo, replaceFile } from "../output-files.ts";
+import { pathInDiff, rootOfDiff } from "../paths.ts";
 import { type Colour, painterFor, safeText, warn } from "../terminal.ts";
 
 const LINE_COLOURS: Record<string, Colour> = { "+": "green", "-": "red", "@": "cyan" };
@@ -43,9 +44,13 @@ export const command = defineCommand({
     const format = oneOf("output", values.output, ["diff", "json"]);
     if (write && paths.includes("-")) throw new InputError("--write edits files, and cannot edit standard input");
     const options = await checkOptionsFrom(values);
+    let root = ".";
     const { report, files } = fix(await loadManifests(paths), {
       ...options,
-      pathOf: pathInDiff,
+      pathsOf(changed) {
+        root = rootOfDiff(changed);
+        return changed.map((file) => pathInDiff(root, file));
+      },
       objectionTo: (source) => objectionTo(source, write),
     });
     if (write) for (const { source, text } of files) replaceFile(source.file, text);
@@ -56,6 +61,7 @@ export const command = defineCommand({
         `${location && describeLocation(location)}: left out the fix for ${rule} on ${describeRef(object)}: ${reason}`,
       );
     }
+    if (root !== "." && !write) warn(`the diff is of files outside this folder; run \`git apply\` in ${root}`);
     warn(outcome(report, files.length, write));
   },
 });

@@ -1,7 +1,7 @@
 import { atLeast, type Location } from "../../../shared/engine/finding.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { STANDARD_INPUT } from "../input-files.ts";
-import { portablePath } from "../output-files.ts";
+import { portablePath } from "../paths.ts";
 import { safeText } from "../terminal.ts";
 import { caveats, gravestFirst, headline, newFindings, type Reporter } from "./run.ts";
 

@@ -1,18 +1,30 @@
 import { describeRef } from "../../../shared/kubernetes/object.ts";
-import { describeLocation, describeProblem } from "../../../shared/manifests/read.ts";
+import { describeLocation, describeProblem } from "../../../shared/manifests/problems.ts";
+import { counted } from "../../../shared/wording.ts";
 import { safeText } from "../terminal.ts";
 import { caveats, gravestFirst, headline, newFindings, type Reporter } from "./run.ts";
 
-/** Text that stays text in a comment: no markup and no new cell, and, by a word joiner, no mention or bare link. */
+/** Text that stays text in a comment: no markup and no new cell, and, by a word joiner, no mention, reference or bare link. */
 function plain(text: string): string {
   return safeText(text)
     .replace(/[<>&]/g, (char) => `&#${char.charCodeAt(0)};`)
     .replace(/[\\`*_~[\]|$]/g, "\\$&")
-    .replace(/@|:(?=\/\/)|\bwww(?=\.)/gi, "$&&#8288;");
+    .replace(/@|#(?=\d+(?![\d;]))|:(?=\/\/)|\bwww(?=\.)/gi, "$&&#8288;");
 }
 
 function row(cells: readonly string[]): string {
   return `| ${cells.join(" | ")} |`;
+}
+
+/** GitHub refuses a comment of more than 65,536 characters. */
+const MAX_TABLE_LENGTH = 60_000;
+
+function rowsThatFit(rows: readonly string[]): string[] {
+  let length = 0;
+  return rows.filter((text) => {
+    length += text.length + 1;
+    return length <= MAX_TABLE_LENGTH;
+  });
 }
 
 export const report: Reporter = (run) => {
@@ -21,10 +33,14 @@ export const report: Reporter = (run) => {
   const rows = findings.map(({ severity, rule, object, location, message, remedy }) =>
     row([severity, rule, describeRef(object), location ? describeLocation(location) : "", message, remedy].map(plain)),
   );
+  const shown = rowsThatFit(rows);
   const sections = [
     `### Fencepost\n\n${headline(run)}`,
     run.problems.map((problem) => `- **Error:** ${plain(describeProblem(problem))}`).join("\n"),
-    rows.length > 0 ? [row(columns), row(columns.map(() => "---")), ...rows].join("\n") : "",
+    rows.length > 0 ? [row(columns), row(columns.map(() => "---")), ...shown].join("\n") : "",
+    shown.length < rows.length
+      ? `The table leaves out the last ${counted(rows.length - shown.length, "finding")}.`
+      : "",
     caveats(run)
       .map((sentence) => `- ${plain(sentence)}`)
       .join("\n"),

@@ -1,6 +1,6 @@
 import type { Finding, Location, Severity } from "../../../shared/engine/finding.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
-import { describeLocation } from "../../../shared/manifests/read.ts";
+import { describeLocation } from "../../../shared/manifests/problems.ts";
 import type { Source } from "../../../shared/manifests/source.ts";
 import { counted } from "../../../shared/wording.ts";
 import { type Colour, type Paint, painterFor, safeText } from "../terminal.ts";

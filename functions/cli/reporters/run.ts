@@ -1,6 +1,6 @@
 import { type Finding, SEVERITIES, type Severity } from "../../../shared/engine/finding.ts";
 import type { RuleInfo } from "../../../shared/engine/rule.ts";
-import type { Problem } from "../../../shared/manifests/read.ts";
+import type { Problem } from "../../../shared/manifests/problems.ts";
 import type { Source } from "../../../shared/manifests/source.ts";
 import type { CheckReport } from "../../../shared/operations/check.ts";
 import { counted, inWords } from "../../../shared/wording.ts";

@@ -4,7 +4,7 @@ import manifest from "../../../package.json" with { type: "json" };
 import type { Location, Severity } from "../../../shared/engine/finding.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { formatJson } from "../output.ts";
-import { portablePath } from "../output-files.ts";
+import { portablePath } from "../paths.ts";
 import { caveats, type Reporter } from "./run.ts";
 
 const LEVELS: Record<Severity, string> = { critical: "error", high: "error", medium: "warning", low: "note" };

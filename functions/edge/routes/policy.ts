@@ -1,7 +1,7 @@
 import { readObjects } from "../../../shared/manifests/read.ts";
 import { listOf } from "../../../shared/manifests/write.ts";
 import type { PolicyInForce } from "../../../shared/protocol/api/policy.ts";
-import { compiledPolicy } from "../compiled-policies.ts";
+import { requireValidPolicy } from "../compiled-policies.ts";
 import { fleetOf } from "../fleet/client.ts";
 import type { PolicyEdit } from "../fleet/policy/policy-store.ts";
 import { renewFleetPolicy } from "../fleet-policy.ts";
@@ -53,7 +53,7 @@ export const policyRoutes = [
   ),
   route("POST /v1/policy/diff", ({ env, body, query }) => {
     // Refuses an invalid policy even where there is no cluster to try it on.
-    compiledPolicy(body, query.file);
+    requireValidPolicy(body, query.file);
     return diffPolicy(env, body, query);
   }),
   route("GET /v1/policy/history", ({ env }) => fleetOf(env).policy.history()),

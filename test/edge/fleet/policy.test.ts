@@ -165,3 +165,19 @@ test("a diff writes nothing, comes in pages, and foretells what the policy then 
   expect(foretold("severity")).toEqual([`us ${RULE} cart`, `us ${RULE} chart`]);
   expect(us.written).toHaveLength(1);
 });
+
+test("a policy stored by a release with other rules goes on working, though it could not be applied now", async () => {
+  const document = policyText({ rules: [{ ids: ["a-retired-rule", RULE], enabled: false }] });
+  const custom = customRule("pdb-missing", "apps", "deployments", "false").map((object) => JSON.stringify(object));
+  const text = [document, ...custom].join("\n---\n");
+  const { policy } = fleet.features;
+  expect(() => policy.apply(text, "f", { actor: "root" })).toThrow('there is no rule "a-retired-rule"');
+  fleet.database.run("INSERT INTO policies VALUES (1, ?, ?)", JSON.stringify({ version: 1 }), text);
+  await fleet.add("prod", {}, [risky()]);
+  expect(clustersWith(RULE)).toEqual([]);
+  expect(allFindings().filter(({ rule }) => rule === "pdb-missing")).toMatchObject([
+    { message: "failed expression: false" },
+  ]);
+  await fleet.apply({});
+  expect(await policy.rollBack(1, { actor: "root" })).toMatchObject({ version: 3, restores: 1 });
+});

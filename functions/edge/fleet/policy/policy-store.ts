@@ -1,6 +1,6 @@
 import { DEFAULT_POLICY_TEXT, type Policy } from "../../../../shared/policy/policy.ts";
 import type { PolicyFile, PolicyInForce, PolicyVersion } from "../../../../shared/protocol/api/policy.ts";
-import { compiledPolicy } from "../../compiled-policies.ts";
+import { compiledPolicy, requireValidPolicy } from "../../compiled-policies.ts";
 import { Problem } from "../../problem.ts";
 import { FleetFeature } from "../feature.ts";
 
@@ -56,7 +56,7 @@ export class PolicyStore extends FleetFeature {
 
   /** The same text again makes no new version, so a pipeline may apply its file on every run. */
   apply(text: string, file: string | undefined, edit: PolicyEdit): Promise<PolicyInForce> {
-    compiledPolicy(text, file);
+    requireValidPolicy(text, file);
     return this.#putInForce(text, edit);
   }
 
@@ -65,7 +65,7 @@ export class PolicyStore extends FleetFeature {
     const restores = to ?? this.version() - 1;
     if (restores < 0) throw new Problem(409, "No policy has been applied, so there is none to roll back.");
     const { text } = this.file(restores);
-    compiledPolicy(text, `version ${restores}`);
+    compiledPolicy(text);
     return this.#putInForce(text, edit, restores);
   }
 
