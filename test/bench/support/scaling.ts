@@ -1,32 +1,35 @@
-const SIZES = [100, 1000, 10_000];
-const OBJECTS_PER_SAMPLE = 20_000;
-const SAMPLES = 5;
+import { inTurns, report } from "./measure.ts";
+
+const ROUNDS = 2;
 
 export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
-/** The least CPU time of a run, in milliseconds. Each sample does the same work at every size. */
-function measure(run, size) {
-  const runs = OBJECTS_PER_SAMPLE / size;
-  const samples = times(SAMPLES, () => {
-    const before = process.threadCpuUsage();
-    for (let i = 0; i < runs; i++) run();
-    const { user, system } = process.threadCpuUsage(before);
-    return (user + system) / 1000 / runs;
-  });
-  return Math.min(...samples);
+/** The CPU time that `work` takes on this thread, in milliseconds. */
+async function threadCpuFor(work) {
+  const before = process.threadCpuUsage();
+  await work();
+  const { user, system } = process.threadCpuUsage(before);
+  return (user + system) / 1000;
 }
 
-/** Prints how each case's CPU time grows. A case takes a size, and gives the function to time. */
-export function reportScaling(cases) {
-  for (const [name, prepare] of Object.entries(cases)) {
-    const costs = SIZES.map((size) => measure(prepare(size), size));
-    console.log(name);
-    console.table(
-      SIZES.map((objects, i) => ({
-        objects,
-        ms: Number(costs[i].toFixed(1)),
-        "times the size before": i === 0 ? null : Number((costs[i] / costs[i - 1]).toFixed(1)),
-      })),
-    );
+/**
+ * Prints the least CPU time of a piece of work at each size, and the worst ratio from one size to the next.
+ * `prepare` takes a size and gives the function to time. Smaller sizes are repeated, so every sample covers as much.
+ */
+export async function reportGrowth(work, sizes, prepare, cpuFor = threadCpuFor) {
+  const samplers = [];
+  for (const size of sizes) {
+    const run = await prepare(size);
+    const runs = sizes.at(-1) / size;
+    const repeat = async () => {
+      for (let done = 0; done < runs; done++) await run();
+    };
+    samplers.push(async () => (await cpuFor(repeat)) / runs);
   }
+  const rounds = await inTurns(ROUNDS, ...samplers);
+  const costs = sizes.map((_, index) => Math.min(...rounds.map((round) => round[index])));
+  report(work, {
+    ...Object.fromEntries(sizes.map((size, index) => [`ms at ${size}`, costs[index]])),
+    ratio: Math.max(...costs.slice(1).map((cost, index) => cost / costs[index])),
+  });
 }
