@@ -1,9 +1,14 @@
 import { onAbsence, type Verdict, type View, type Violation } from "../engine/rule.ts";
+import { labelValue, type Selector, satisfies } from "../kubernetes/selectors.ts";
 import { kindOfType, STACK, STACK_SET } from "../kubernetes/types.ts";
 import { WORKLOADS } from "../kubernetes/workloads.ts";
+import { through } from "../snapshot/derived.ts";
 import type { Entry } from "../snapshot/entry.ts";
 import type { Relation } from "../snapshot/graph.ts";
-import { unknownResources } from "../snapshot/relations/operators.ts";
+import { selectsPodsOf } from "../snapshot/pod-labels.ts";
+import { roleLabels, rolloutsWithRoles, unknownResources } from "../snapshot/relations/operators.ts";
+import { workloadRef } from "../snapshot/relations/ownership.ts";
+import { templateHolder } from "../snapshot/relations/resources.ts";
 import type { PodSelection } from "../snapshot/relations/selectors.ts";
 
 /** In a cluster a Stack's pods show through its Deployment, so Stacks need not be in view. */
@@ -11,7 +16,18 @@ const POD_SOURCES = WORKLOADS.filter((type) => type !== STACK && type !== STACK_
 
 /** What `ifSelectsNothing` follows. */
 export function selectsNothingPaths(selection: PodSelection): Relation[] {
-  return [selection.workloads, selection.pods, unknownResources];
+  return [selection.workloads, selection.pods, unknownResources, through(rolloutsWithRoles, workloadRef)];
+}
+
+function selectsByRole(selector: Selector, rollout: Entry, view: View): boolean {
+  return roleLabels(rollout).some((labels) =>
+    selector.every((requirement) => {
+      const value = labelValue(labels, requirement.key);
+      return value === undefined
+        ? selectsPodsOf([requirement], templateHolder(view, rollout))
+        : satisfies(requirement, value);
+    }),
+  );
 }
 
 /** The violation, if the subject's selector matches no workload or pod. Files do not show an operator's pods. */
@@ -22,6 +38,9 @@ export function ifSelectsNothing(
   violation: () => Violation,
 ): Verdict {
   if (view.follow(selection.workloads, subject).length > 0 || view.follow(selection.pods, subject).length > 0)
+    return undefined;
+  const selector = selection.selectorOf(subject) ?? [];
+  if (view.follow(rolloutsWithRoles, subject).some((rollout) => selectsByRole(selector, rollout, view)))
     return undefined;
   const found = violation();
   const [custom] = view.origin === "cluster" ? [] : view.follow(unknownResources, subject);

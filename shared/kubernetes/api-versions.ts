@@ -1,4 +1,5 @@
 import type { KubeObject } from "./object.ts";
+import { valueAt } from "./pointer.ts";
 import { type LabelSelector, selectorOf } from "./selectors.ts";
 import { typeOf } from "./types.ts";
 
@@ -61,16 +62,20 @@ const FLOW_VERSIONS = [
 ] as const;
 const RBAC_KINDS = "Role ClusterRole RoleBinding ClusterRoleBinding";
 const ADMISSION = "admissionregistration.k8s.io/v1beta1";
+const POLICY_KINDS = "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding";
 const NETWORKING = "networking.k8s.io";
 const HPA = "HorizontalPodAutoscaler";
 const ACCESS_REVIEWS = "SubjectAccessReview LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview";
 
 /** Kubernetes' deprecated API migration guide, with the alpha versions that manifests still carry. */
 export const RETIREMENTS: readonly Retirement[] = [
-  retired("extensions/v1beta1", "Deployment DaemonSet ReplicaSet", [9, 16], [["apps/v1", 9]], WORKLOAD),
-  retired("apps/v1beta1", "Deployment StatefulSet ReplicaSet", [9, 16], 9, WORKLOAD),
-  retired("apps/v1beta2", "Deployment StatefulSet DaemonSet ReplicaSet", [9, 16], 9, WORKLOAD),
-  retired("apps/v1beta1", "ControllerRevision", [9, 16], 9, SAME),
+  retired("extensions/v1beta1", "Deployment DaemonSet ReplicaSet", [8, 16], [["apps/v1", 9]], WORKLOAD),
+  retired("apps/v1beta1", "Deployment StatefulSet ReplicaSet", [8, 16], 9, WORKLOAD),
+  retired("apps/v1beta2", "Deployment StatefulSet DaemonSet ReplicaSet", [9, 16], 9, {
+    sameIn: (workload) => valueAt(workload, "/spec/selector") != null,
+    advice: "State spec.selector.",
+  }),
+  retired("apps/v1beta1", "ControllerRevision", [8, 16], 9, SAME),
   retired("apps/v1beta2", "ControllerRevision", [9, 16], 9, SAME),
   retired("extensions/v1beta1", "NetworkPolicy", [9, 16], [[`${NETWORKING}/v1`, 8]], SAME),
   retired("extensions/v1beta1", "PodSecurityPolicy", [11, 16], [["policy/v1beta1", 10]], SECURITY_POLICY),
@@ -109,6 +114,8 @@ export const RETIREMENTS: readonly Retirement[] = [
   retired("storage.k8s.io/v1beta1", "VolumeAttachment", [19, 22], 13, SAME),
   retired("rbac.authorization.k8s.io/v1alpha1", RBAC_KINDS, [17, 23], 8),
   retired("scheduling.k8s.io/v1alpha1", "PriorityClass", [14, 23], 14, SAME),
+  retired("storage.k8s.io/v1alpha1", "VolumeAttachment", [21, 24], 13, SAME),
+  retired("storage.k8s.io/v1alpha1", "CSIStorageCapacity", [21, 24], 24, SAME),
   retired("batch/v1beta1", "CronJob", [21, 25], 21, SAME),
   retired("discovery.k8s.io/v1beta1", "EndpointSlice", [21, 25], 21, {
     advice: "Replace each endpoint's topology with nodeName and zone.",
@@ -134,7 +141,9 @@ export const RETIREMENTS: readonly Retirement[] = [
   retired("storage.k8s.io/v1beta1", "CSIStorageCapacity", [24, 27], 24, SAME),
   retired(`${FLOW}/v1beta2`, FLOW_KINDS, [26, 29], FLOW_VERSIONS.slice(0, 2), FLOW_CONTROL),
   retired(`${FLOW}/v1beta3`, FLOW_KINDS, [29, 32], 29, FLOW_CONTROL),
-  retired(ADMISSION, "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", [31, 34], 30, SAME),
+  retired("admissionregistration.k8s.io/v1alpha1", POLICY_KINDS, [29, 32], 30),
+  retired(ADMISSION, POLICY_KINDS, [31, 34], 30, SAME),
+  retired("storage.k8s.io/v1alpha1", "VolumeAttributesClass", [32, 35], 34, SAME),
   retired(`${NETWORKING}/v1beta1`, "IPAddress ServiceCIDR", [34, 37], 33, SAME),
   retired("storage.k8s.io/v1beta1", "VolumeAttributesClass", [34, 37], 34, SAME),
   retired("v1", "ComponentStatus", [19, NEVER], []),
@@ -157,4 +166,16 @@ export function successorIn({ successors }: Retirement, kind: string, release: n
   return successors.find(
     ([next, since]) => since <= release && release < (retirementOf(next, kind)?.removed ?? NEVER),
   )?.[0];
+}
+
+const PREDECESSORS = Map.groupBy(
+  RETIREMENTS.flatMap(({ kinds, successors }) =>
+    successors.map(([apiVersion, since]) => ({ apiVersion, since, kinds })),
+  ),
+  ({ apiVersion }) => apiVersion,
+);
+
+/** The release that brought this version of a kind, or 0 if it replaced no other. */
+export function firstServedIn(apiVersion: string, kind: string): number {
+  return PREDECESSORS.get(apiVersion)?.find(({ kinds }) => kinds.includes(kind))?.since ?? 0;
 }

@@ -10,6 +10,8 @@ const PODLESS_GROUPS = [
   ..."gateway.envoyproxy.io k8s.nginx.org route.openshift.io security.openshift.io metallb.io".split(" "),
   ..."cilium.io projectcalico.org kyverno.io gatekeeper.sh rollouts.kruise.io karpenter.sh k8s.aws".split(" "),
   ..."cloud.google.com networking.gke.io monitoring.googleapis.com caching.internal.knative.dev".split(" "),
+  ..."source.toolkit.fluxcd.io image.toolkit.fluxcd.io notification.toolkit.fluxcd.io sloth.slok.dev".split(" "),
+  ..."azmonitoring.coreos.com gateway.nginx.org apisix.apache.org consul.hashicorp.com k8s.cni.cncf.io".split(" "),
 ];
 
 const kindsIn = (group: string, kinds: string): string[] => kinds.split(" ").map((kind) => `${kind}.${group}`);
@@ -19,6 +21,8 @@ const PODLESS_TYPES = new Set([
   ...kindsIn("monitoring.coreos.com", "ServiceMonitor PodMonitor PrometheusRule Probe ScrapeConfig AlertmanagerConfig"),
   ...kindsIn("operator.victoriametrics.com", "VMServiceScrape VMPodScrape VMRule VMProbe"),
   ...kindsIn("grafana.integreatly.org", "GrafanaDashboard GrafanaDatasource GrafanaFolder"),
+  ...kindsIn("datadoghq.com", "DatadogMonitor DatadogMetric DatadogSLO DatadogDashboard"),
+  ...kindsIn("opentelemetry.io", "Instrumentation"),
   ...kindsIn("keda.sh", "ScaledObject TriggerAuthentication ClusterTriggerAuthentication"),
   ...kindsIn("argoproj.io", "AnalysisTemplate ClusterAnalysisTemplate AppProject"),
   ...kindsIn("zalando.org", "RouteGroup ScalingSchedule ClusterScalingSchedule"),

@@ -1,6 +1,6 @@
 import type { IntOrPercent } from "./object.ts";
 
-const PERCENT = /^\+?\d+%$/;
+const PERCENT = /^\d+%$/;
 
 /** The count that `value` stands for among `total` pods, or undefined if the API server could not read it. */
 export function resolveCount(value: IntOrPercent, total: number, round: "up" | "down"): number | undefined {

@@ -1,4 +1,5 @@
 import type { Condition, IntOrPercent, KubeObject } from "./object.ts";
+import { itemsOf } from "./object.ts";
 import type { PodTemplate } from "./pod-spec.ts";
 import { splitPointer } from "./pointer.ts";
 import type { LabelSelector } from "./selectors.ts";
@@ -13,7 +14,7 @@ export interface WorkloadSpec {
   ordinals?: { start?: number };
   serviceName?: string;
   volumeClaimTemplates?: KubeObject[];
-  workloadRef?: { apiVersion?: string; kind?: string; name?: string };
+  workloadRef?: { apiVersion?: string; kind?: string; name?: string; scaleDown?: string };
 }
 
 export interface WorkloadStatus {
@@ -41,6 +42,8 @@ const TEMPLATE = "/spec/template";
 const REVISION = "controller-revision-hash";
 const ROLLOUT_HASH = "rollouts-pod-template-hash";
 const DAEMON_LABELS = [REVISION, "pod-template-generation"];
+/** The pods of the Vault, OpenBao, Patroni and Bitnami Redis charts label their own leader, for a Service to select. */
+const LEADER_LABELS = ["vault-active", "openbao-active", "spilo-role", "isMaster"];
 const JOB_LABELS = ["job-name", "controller-uid"]
   .flatMap((label) => [label, `batch.kubernetes.io/${label}`])
   .concat("batch.kubernetes.io/job-completion-index");
@@ -52,7 +55,7 @@ function shape(templatePath: string, replicated: boolean, controllerLabels: read
 export const WORKLOAD_SHAPES: ReadonlyMap<string, WorkloadShape> = new Map([
   // An Argo Rollout may run a Deployment's template through `workloadRef`.
   [types.DEPLOYMENT, shape(TEMPLATE, true, ["pod-template-hash", ROLLOUT_HASH])],
-  [types.STATEFUL_SET, shape(TEMPLATE, true, [REVISION])],
+  [types.STATEFUL_SET, shape(TEMPLATE, true, [REVISION, ...LEADER_LABELS])],
   [types.DAEMON_SET, shape(TEMPLATE, false, DAEMON_LABELS)],
   [types.REPLICA_SET, shape(TEMPLATE, true)],
   [types.REPLICATION_CONTROLLER, shape(TEMPLATE, true)],
@@ -88,4 +91,11 @@ export function podTemplateOf(type: string, object: KubeObject): PodTemplate | u
   let value: unknown = object;
   for (const key of keys) value = (value as Record<string, unknown> | null | undefined)?.[key];
   return (value ?? undefined) as PodTemplate | undefined;
+}
+
+/** Whether a Pod or Job has run to its end, and so will start nothing more. */
+export function isFinished(type: string, status: WorkloadStatus | undefined): boolean {
+  if (type === types.POD) return status?.phase === "Succeeded" || status?.phase === "Failed";
+  const ended = ({ type, status }: Condition) => (type === "Complete" || type === "Failed") && status === "True";
+  return type === types.JOB && itemsOf(status?.conditions).some(ended);
 }

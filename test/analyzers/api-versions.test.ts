@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { aBudget, anObject } from "../../shared/analyzers/example-objects.ts";
+import { aBudget, anObject, aWorkload } from "../../shared/analyzers/example-objects.ts";
 import { RETIREMENTS } from "../../shared/kubernetes/api-versions.ts";
 import { LAST_APPLIED } from "../../shared/kubernetes/object.ts";
 import { findingsOf } from "../support/evaluate.ts";
@@ -35,6 +35,11 @@ test.each([
   ["extensions/v1beta1", "PodSecurityPolicy", 34, undefined],
 ])("the fix for %s %s on 1.%i is %s", (apiVersion, kind, release, successor) => {
   expect(findingOn(anObject(apiVersion, kind, {}), { release }).fix?.patch[0].value).toBe(successor);
+});
+
+test("apps/v1beta2 means the same as apps/v1, once the selector is stated", () => {
+  expect(findingOn(aWorkload("apps/v1beta2", "Deployment")).fix.patch[0].value).toBe("apps/v1");
+  expect(findingOn(aWorkload("apps/v1beta2", "Deployment", { selector: null })).fix).toBeUndefined();
 });
 
 test("a budget with an empty selector has no fix, since it would come to select every pod", () => {

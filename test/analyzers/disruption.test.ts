@@ -29,7 +29,12 @@ const stackSet = anObject("zalando.org/v1", "StackSet", {
   spec: { stackTemplate: { spec: { podTemplate: aTemplate() } } },
 });
 
+const scalingDown = (scaleDown) =>
+  aBorrowingRollout({ replicas: 2, workloadRef: { kind: "Deployment", name: "cart", scaleDown } });
+
 ruleCases("pdb-blocks-eviction", [
+  ["a Rollout scales its Deployment away", [aBudget({ minAvailable: 2 }), three, scalingDown("onsuccess")], FIRES],
+  ["a Rollout leaves its Deployment running", [aBudget({ minAvailable: 2 }), three, scalingDown("never")], PASSES],
   ...[0, "0%"].map((limit) => [`maxUnavailable ${limit}`, [aBudget({ maxUnavailable: limit }), three], FIRES]),
   ["two workloads together leave room", [aBudget({ minAvailable: 3 }), three, twin()], PASSES],
   [
@@ -92,6 +97,15 @@ test("pdb-selects-nothing drops to low beside a resource that an operator may tu
 const revision = (hash) => selecting({ app: "cart", "pod-template-hash": hash }, hash);
 
 ruleCases("pdb-overlap", [
+  [
+    "a Job that has finished",
+    [
+      selecting({}),
+      selecting({}, "all"),
+      { ...aWorkload("batch/v1", "Job"), status: { conditions: [{ type: "Complete", status: "True" }] } },
+    ],
+    PASSES,
+  ],
   ["each is reported", [selecting({ app: "cart" }), selecting({}, "all"), three], BOTH],
   [
     "a shared label, and no pod that matches both",

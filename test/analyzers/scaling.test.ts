@@ -42,12 +42,19 @@ const kedaHpa = (hpa) => ({ ...hpa, metadata: controlledBy(aScaledObject(), { na
 
 ruleCases("hpa-target-missing", [
   ["the target is in another namespace", [anHpa(), aDeployment({}, { namespace: "shop" })], FIRES],
-  ["the version never matters", [hpaOf("v1", targeting("extensions/v1beta1", "Deployment")), aDeployment()], PASSES],
+  ["the version never matters", [hpaOf("v1", targeting("apps/v1beta2", "Deployment")), aDeployment()], PASSES],
   [
     "the group does",
     [anHpa(targeting("apps/v1", "StatefulSet")), aWorkload("apps.kruise.io/v1beta1", "StatefulSet")],
     FIRES,
   ],
+  [
+    "both are in the removed group",
+    [anHpa(targeting("extensions/v1beta1", "Deployment")), aWorkload("extensions/v1beta1", "Deployment")],
+    PASSES,
+  ],
+  ["no group is left to manifest-invalid", [anHpa(targeting(null, "Rollout")), aBorrowingRollout()], PASSES],
+  ["KEDA's group defaults to apps", [aScaledObject(targeting(null, "Rollout")), aBorrowingRollout()], FIRES],
   ["KEDA's kind defaults beside an apiVersion", [aScaledObject(targeting("apps/v1", null)), aDeployment()], PASSES],
   ["a Stack", [anHpa(targeting("zalando.org/v1", "Stack")), anObject("zalando.org/v1", "Stack", {})], PASSES],
   ["KEDA's own HPA is not reported again", [aScaledObject(), kedaHpa(anHpa())], FIRES],
@@ -56,6 +63,7 @@ ruleCases("hpa-target-missing", [
 ]);
 
 ruleCases("hpa-missing-requests", [
+  ["a KEDA trigger with no type", [aScaledObject({ triggers: [{ type: "cpu" }] }), aDeployment()], FIRES],
   ["autoscaling/v1", [hpaOf("v1", { targetCPUUtilizationPercentage: 50 }), aDeployment()], FIRES],
   [
     "v2beta1",

@@ -3,12 +3,15 @@ import type { View } from "../../engine/rule.ts";
 import { ownersOf, scaledBy } from "../../kubernetes/field-owners.ts";
 import { lastAppliedOf } from "../../kubernetes/last-applied.ts";
 import { controllerOf, type KubeObject, LAST_APPLIED } from "../../kubernetes/object.ts";
-import { HPA, REPLICA_SET } from "../../kubernetes/types.ts";
+import { ARGO_ROLLOUT, DEPLOYMENT, REPLICA_SET } from "../../kubernetes/types.ts";
 import { REPLICATED_WORKLOADS } from "../../kubernetes/workloads.ts";
 import type { Subject } from "../../snapshot/entry.ts";
 import { stackOwner, workloadRef } from "../../snapshot/relations/ownership.ts";
 import { SCALERS, scalerRange, scalers, scaleTarget, statedReplicas } from "../../snapshot/relations/scaling.ts";
+import { counted } from "../../wording.ts";
 import { aDeployment, anHpa } from "../example-objects.ts";
+import { workloadSelection } from "../rollouts/own-selector.ts";
+import { maximumPath } from "../scaling/scaler.ts";
 import { latestOtherVersion, sameSeries } from "./versions.ts";
 
 /** The pods wanted and, for a scaler, its maximum. */
@@ -27,11 +30,12 @@ function isHandingOver(workload: Subject, view: View): boolean {
   return (
     (workload.type === REPLICA_SET && controllerOf(workload.object) !== undefined) ||
     view.follow(workloadRef.inverse, workload).length + view.follow(stackOwner, workload).length > 0 ||
+    (workload.type === DEPLOYMENT &&
+      view.follow(workloadSelection.workloads, workload).some(({ type }) => type === ARGO_ROLLOUT)) ||
     latestOtherVersion(workload, view)?.later === true
   );
 }
 
-const pods = (count: number): string => (count === 1 ? "1 pod" : `${count} pods`);
 const appliedWith = (spec: object) => ({
   annotations: { [LAST_APPLIED]: JSON.stringify({ apiVersion: "apps/v1", kind: "Deployment", spec }) },
 });
@@ -40,7 +44,7 @@ export const capacityDrop = defineChangeRule<KubeObject, Notes>({
   id: "capacity-drop",
   severity: "high",
   subjects: [...REPLICATED_WORKLOADS, ...SCALERS],
-  follows: [scalers, scaleTarget, workloadRef.inverse, stackOwner, sameSeries],
+  follows: [scalers, scaleTarget, workloadRef.inverse, stackOwner, sameSeries, workloadSelection.workloads],
   summary: "A change takes a workload to half its pods or fewer.",
   why: "The pods that are left take all the load at once, and a scaler needs minutes to bring the others back.",
   remedy:
@@ -96,15 +100,15 @@ export const capacityDrop = defineChangeRule<KubeObject, Notes>({
     if (after.max !== undefined) {
       if (after.max >= (before.max ?? 0)) return undefined;
       const [target] = view.follow(scaleTarget, subject);
-      const message = `Cutting the maximum from ${before.max} to ${to} takes ${target?.name} from ${pods(before.pods)} to ${to}.`;
-      return { path: subject.type === HPA ? "/spec/maxReplicas" : "/spec/maxReplicaCount", message, details };
+      const message = `Cutting the maximum from ${before.max} to ${to} takes ${target?.name} from ${counted(before.pods, "pod")} to ${to}.`;
+      return { path: maximumPath(subject), message, details };
     }
     if (scalerDidIt(subject, view) || isHandingOver(subject, view)) return undefined;
     const omitted = view.origin === "overlay" && !lastAppliedOf(subject.object)?.spec;
     const cause = omitted ? "Deleting spec.replicas resets it, which" : "This";
     return {
       path: "/spec/replicas",
-      message: `${cause} takes ${subject.name} from ${pods(before.pods)} to ${to}.`,
+      message: `${cause} takes ${subject.name} from ${counted(before.pods, "pod")} to ${to}.`,
       details,
     };
   },

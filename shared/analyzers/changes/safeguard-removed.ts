@@ -8,8 +8,10 @@ import { describeAmount } from "../../kubernetes/resources.ts";
 import { isSpread } from "../../kubernetes/spread.ts";
 import { BUDGET } from "../../kubernetes/types.ts";
 import { podTemplateOf, WORKLOAD_SHAPES, WORKLOADS } from "../../kubernetes/workloads.ts";
+import { through } from "../../snapshot/derived.ts";
 import { defineFact } from "../../snapshot/entry.ts";
-import { replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { workloadRef } from "../../snapshot/relations/ownership.ts";
+import { isParked, scalers } from "../../snapshot/relations/scaling.ts";
 import { budgetSelection } from "../../snapshot/relations/selectors.ts";
 import { aBudget, aDeployment, aDeploymentRunning } from "../example-objects.ts";
 
@@ -22,11 +24,16 @@ const SAFEGUARDS = {
 
 type Safeguard = keyof typeof SAFEGUARDS;
 
+const IN_TEMPLATE: Safeguard[] = ["probe", "spread"];
+const BESIDE_TEMPLATE: Safeguard[] = ["budget", "scaler"];
+
 interface Notes {
   /** `own budget` is one that Fencepost created, whose undo is no loss. */
   has: (Safeguard | "own budget")[];
   /** The memory limit of each running container that has one, in bytes. */
   memory: [container: string, bytes: number][];
+  /** Where a Rollout runs a parked Deployment's template, those that the other of the two answers for. */
+  delegated?: Safeguard[];
 }
 
 const isOwnBudget = defineFact(
@@ -41,7 +48,7 @@ export const safeguardRemoved = defineChangeRule<KubeObject, Notes>({
   id: "safeguard-removed",
   severity: "medium",
   subjects: WORKLOADS,
-  follows: [budgetSelection.selectors, scalers],
+  follows: [budgetSelection.selectors, scalers, workloadRef, through(workloadRef.inverse, scalers)],
   summary: "A workload lost its budget, scaler, readiness probe or spread, or half its memory limit.",
   why: "Such a loss is rarely meant, and shows only at the next drain, peak or rollout.",
   remedy: "Put it back, or replace it with an equivalent.",
@@ -66,10 +73,13 @@ export const safeguardRemoved = defineChangeRule<KubeObject, Notes>({
     ],
   }),
   observe(workload, view) {
-    const range = replicaRange(view, workload);
-    if (typeof range === "object" && range.ceiling === 0) return undefined;
+    const parked = isParked(view, workload);
+    if (parked && view.follow(workloadRef.inverse, workload).every((rollout) => isParked(view, rollout)))
+      return undefined;
     const pod = podTemplateOf(workload.type, workload.object)?.spec;
     const notes: Notes = { has: [], memory: [] };
+    if (parked) notes.delegated = BESIDE_TEMPLATE;
+    else if (view.follow(workloadRef, workload).length > 0) notes.delegated = IN_TEMPLATE;
     const budgets = view.follow(budgetSelection.selectors, workload);
     if (budgets.length > 0) notes.has.push(budgets.every(isOwnBudget) ? "own budget" : "budget");
     if (view.follow(scalers, workload).length > 0) notes.has.push("scaler");
@@ -84,11 +94,13 @@ export const safeguardRemoved = defineChangeRule<KubeObject, Notes>({
   compare(before, after, { type, object }): Violation | undefined {
     const pod = `${WORKLOAD_SHAPES.get(type)?.templatePath}/spec`;
     const kept = (safeguard: Safeguard) =>
-      after.has.includes(safeguard) || (safeguard === "budget" && after.has.includes("own budget"));
+      after.has.includes(safeguard) ||
+      after.delegated?.includes(safeguard) ||
+      (safeguard === "budget" && after.has.includes("own budget"));
     const lost = before.has.filter(
       (safeguard): safeguard is Safeguard => safeguard !== "own budget" && !kept(safeguard),
     );
-    const inTemplate = lost.includes("probe") || lost.includes("spread");
+    const inTemplate = lost.some((safeguard) => IN_TEMPLATE.includes(safeguard));
     if (lost.length > 0) {
       const message = `It lost ${lost.map((safeguard) => SAFEGUARDS[safeguard]).join(" and ")}.`;
       // A budget or scaler that is being replaced is absent for a moment.
@@ -98,7 +110,7 @@ export const safeguardRemoved = defineChangeRule<KubeObject, Notes>({
       const old = before.memory.find(([known]) => known === name)?.[1] ?? 0;
       if (bytes * 2 > old) continue;
       const placed = containersOf(podTemplateOf(type, object)?.spec).find(({ container }) => container.name === name);
-      const [from, to] = [old, bytes].map((amount) => describeAmount("memory", amount));
+      const [from, to] = [old, bytes].map((amount) => describeAmount("memory", amount * 1000));
       return {
         path: `${pod}${placed?.path}/resources/limits/memory`,
         message: `The memory limit of container "${name}" fell from ${from} to ${to}.`,

@@ -1,9 +1,10 @@
 import { defineRule } from "../../engine/rule.ts";
-import { splitPointer } from "../../kubernetes/pointer.ts";
 import { SCALED_OBJECT } from "../../kubernetes/types.ts";
 import { faultsOf, VALIDATED_TYPES } from "../../kubernetes/validation/kinds.ts";
 import { scaledObjectCounts } from "../../kubernetes/validation/scaling.ts";
 import type { Fault } from "../../kubernetes/validation/schema.ts";
+import { describeFault } from "../../kubernetes/validation/schema.ts";
+import { MISGROUPED_TYPES, unservedVersion } from "../../kubernetes/validation/served.ts";
 import {
   aBudget,
   aContainer,
@@ -17,12 +18,6 @@ import {
 
 const MAX_LISTED = 20;
 
-/** Names the field as the API server does: `spec.containers[0].image is required`. */
-function describeFault({ path, problem }: Fault): string {
-  const steps = splitPointer(path).map((key) => (/^[A-Za-z]\w*$/.test(key) ? `.${key}` : `[${key}]`));
-  return `${steps.join("").slice(1)} ${problem}`;
-}
-
 const rolling = (maxSurge: string, maxUnavailable: string) => [
   aDeployment({ replicas: 2, strategy: { rollingUpdate: { maxSurge, maxUnavailable } } }),
 ];
@@ -30,7 +25,7 @@ const rolling = (maxSurge: string, maxUnavailable: string) => [
 export const manifestInvalid = defineRule({
   id: "manifest-invalid",
   severity: "high",
-  subjects: VALIDATED_TYPES,
+  subjects: [...VALIDATED_TYPES, ...MISGROUPED_TYPES],
   summary: "The API server would refuse the object.",
   why: "The apply fails part of the way through a release, and leaves old and new objects side by side.",
   remedy: "Correct the field. The finding's details list any other faults.",
@@ -52,6 +47,9 @@ export const manifestInvalid = defineRule({
         { title: "both limits of a budget", objects: [aBudget({ minAvailable: 1, maxUnavailable: 1 })] },
         { title: "a minimum above the maximum", objects: [anHpa({ minReplicas: 12 })] },
         { title: "a mount with no volume", objects: [aDeploymentRunning({ volumeMounts })] },
+        { title: "a built-in kind in the wrong group", objects: [aWorkload("v1", "Deployment")] },
+        { title: "a version that never existed", objects: [aWorkload("apps/v2", "Deployment")] },
+        { title: "autoscaling/v2 on Kubernetes 1.22", objects: [anHpa()], setting: { release: 22 } },
       ],
       good: [
         { title: "a percentage that only rounds to 0", objects: rolling("0%", "10%") },
@@ -63,7 +61,7 @@ export const manifestInvalid = defineRule({
   },
   check({ type, object }, { origin, release }) {
     let faults: Fault[] | undefined;
-    if (origin !== "cluster") faults = faultsOf(type, object, release);
+    if (origin !== "cluster") faults = unservedVersion(type, object, release) ?? faultsOf(type, object, release);
     // What a cluster holds was accepted, and arrives trimmed. Only KEDA's counts may have passed unchecked, since the
     // webhook that checks them is optional.
     else if (type === SCALED_OBJECT) faults = scaledObjectCounts(object, release);

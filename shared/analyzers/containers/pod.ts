@@ -1,7 +1,7 @@
 import { defineRule, type Rule, type RuleInfo, type Verdict, type View, type Violation } from "../../engine/rule.ts";
-import { type Condition, controllerOf, isMap, itemsOf, type Json, type ObjectMeta } from "../../kubernetes/object.ts";
+import { controllerOf, isMap, type Json, type ObjectMeta } from "../../kubernetes/object.ts";
 import { containersOf, type PlacedContainer, type PodSpec } from "../../kubernetes/pod-spec.ts";
-import { JOB, POD } from "../../kubernetes/types.ts";
+import { POD } from "../../kubernetes/types.ts";
 import {
   BATCH_WORKLOADS,
   podTemplateOf,
@@ -62,13 +62,6 @@ export function isBatch({ type, object }: Subject): boolean {
 export function describeContainer({ container, path }: PlacedContainer): string {
   if (path.startsWith("/containers")) return `Container "${container.name}"`;
   return `${path.startsWith("/init") ? "Init" : "Ephemeral"} container "${container.name}"`;
-}
-
-/** Whether a Pod or Job has run to its end, and so will start nothing more. */
-export function isFinished({ type, object: { status } }: Subject<Workload>): boolean {
-  if (type === POD) return status?.phase === "Succeeded" || status?.phase === "Failed";
-  const ended = ({ type, status }: Condition) => (type === "Complete" || type === "Failed") && status === "True";
-  return type === JOB && itemsOf(status?.conditions).some(ended);
 }
 
 /** What is wrong with one container. */

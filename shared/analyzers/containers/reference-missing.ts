@@ -2,6 +2,7 @@ import { defineRule, type Undecided, unlessComplete, type View } from "../../eng
 import type { Reference } from "../../kubernetes/pod-spec.ts";
 import { kindOfType, SECRET, splitKey } from "../../kubernetes/types.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
+import { isFinished } from "../../kubernetes/workloads.ts";
 import type { Entry } from "../../snapshot/entry.ts";
 import {
   dataKeys,
@@ -14,7 +15,6 @@ import {
   REFERRERS,
 } from "../../snapshot/relations/references.ts";
 import { aDeploymentRunning, anObject } from "../example-objects.ts";
-import { isFinished } from "./pod.ts";
 
 interface Gap {
   path: string;
@@ -72,7 +72,7 @@ export const referenceMissing = defineRule<Workload>({
   },
   check(subject, view) {
     const needs = needsOf(subject);
-    if (needs.length === 0 || isFinished(subject)) return undefined;
+    if (needs.length === 0 || isFinished(subject.type, subject.object.status)) return undefined;
     const present = new Map(view.follow(needed, subject).map((target) => [target.key, target]));
     const gaps: Gap[] = [];
     let produced: Set<string> | undefined;

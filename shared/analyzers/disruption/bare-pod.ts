@@ -2,6 +2,7 @@ import { defineRule } from "../../engine/rule.ts";
 import { controllerOf, ownValue } from "../../kubernetes/object.ts";
 import { POD } from "../../kubernetes/types.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
+import { isFinished } from "../../kubernetes/workloads.ts";
 import { aContainer, anObject } from "../example-objects.ts";
 
 /** The kubelet runs a mirror pod, and a hook or test is meant to run once. */
@@ -25,8 +26,7 @@ export const barePod = defineRule<Workload>({
     };
   },
   check({ object }) {
-    const phase = object.status?.phase;
-    if (controllerOf(object) || phase === "Succeeded" || phase === "Failed") return undefined;
+    if (controllerOf(object) || isFinished(POD, object.status)) return undefined;
     if (UNMANAGED_ON_PURPOSE.some((key) => ownValue(object.metadata.annotations, key) !== undefined)) return undefined;
     return {
       path: "/kind",

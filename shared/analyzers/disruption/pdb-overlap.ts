@@ -1,9 +1,11 @@
 import { defineRule } from "../../engine/rule.ts";
 import type { Budget } from "../../kubernetes/disruption-budget.ts";
 import { type Selector, satisfies } from "../../kubernetes/selectors.ts";
-import { BUDGET, POD } from "../../kubernetes/types.ts";
+import { BUDGET, JOB, POD } from "../../kubernetes/types.ts";
+import { isFinished, type Workload } from "../../kubernetes/workloads.ts";
 import { where } from "../../snapshot/derived.ts";
 import type { Entry } from "../../snapshot/entry.ts";
+import { defineFact } from "../../snapshot/entry.ts";
 import type { Relation } from "../../snapshot/graph.ts";
 import { isPodSummary } from "../../snapshot/relations/ownership.ts";
 import { isParked, scalers } from "../../snapshot/relations/scaling.ts";
@@ -12,10 +14,14 @@ import { aBudget, aDeployment } from "../example-objects.ts";
 import { kindAndName } from "../scaling/scaler.ts";
 import { ordinalsSelected } from "./budgeted-pods.ts";
 
+/** The eviction API asks no budget about a pod that has finished. */
+const hasFinished = defineFact([POD, JOB], ({ status }: Workload, { type }) => isFinished(type, status));
+
 const contested = (relation: Relation): Relation =>
   where(
     relation,
-    (found, graph) => graph.follow(budgetSelection.selectors, found).length > 1 && !isParked(graph, found),
+    (found, graph) =>
+      graph.follow(budgetSelection.selectors, found).length > 1 && !isParked(graph, found) && !hasFinished(found),
     budgetSelection.selectors,
     scalers,
   );

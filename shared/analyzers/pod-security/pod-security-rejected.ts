@@ -1,7 +1,8 @@
 import { parseRelease } from "../../kubernetes/release.ts";
 import { POD } from "../../kubernetes/types.ts";
+import { isFinished } from "../../kubernetes/workloads.ts";
 import { namespaceOf } from "../../snapshot/relations/namespace.ts";
-import { definePodRule, isFinished, type Pod } from "../containers/pod.ts";
+import { definePodRule, type Pod } from "../containers/pod.ts";
 import { aDeployment } from "../example-objects.ts";
 import { admittedUnderLabel, descendants } from "./admitted.ts";
 import { type Breach, breachesOf, ENFORCE_LABEL, namespaceLabel, violationOf } from "./control.ts";
@@ -53,7 +54,8 @@ export const podSecurityRejected = definePodRule({
   },
   check(pod, view, workload) {
     const level = namespaceLabel(view, workload, ENFORCE_LABEL);
-    if (level === undefined || level === "privileged" || isFinished(workload)) return undefined;
+    if (level === undefined || level === "privileged" || isFinished(workload.type, workload.object.status))
+      return undefined;
     // A Pod that a cluster holds is past admission, and nothing will create it again.
     if (workload.type === POD && view.origin === "cluster") return undefined;
     const pinned = parseRelease(namespaceLabel(view, workload, `${ENFORCE_LABEL}-version`) ?? "");

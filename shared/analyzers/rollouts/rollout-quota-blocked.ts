@@ -23,8 +23,11 @@ import { countNeedingSurge } from "./surge.ts";
 function usedByOthers(deployment: Subject<Workload>, count: number, charge: QuotaCharge, view: View): number {
   const summed = usageAtFloors(view, deployment, charge);
   if (summed !== undefined) return summed - (rangeInView(view, deployment)?.floor ?? count) * charge.perPod;
+  const running = deployment.object.status?.replicas ?? 0;
+  // Over live state, the usage holds the pods that run, and not yet those that the manifest adds.
+  if (view.origin === "overlay" && running > 0) return charge.used - running * charge.perPod;
   // In mid-rollout the usage holds the surge too, which shows that there was room for it.
-  return charge.used - Math.max(count, deployment.object.status?.replicas ?? 0) * charge.perPod;
+  return charge.used - Math.max(count, running) * charge.perPod;
 }
 
 export const rolloutQuotaBlocked = defineRule<Workload>({

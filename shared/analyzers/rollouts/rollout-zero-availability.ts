@@ -38,6 +38,7 @@ export const rolloutZeroAvailability = defineRule<Workload>({
     const limits = rollingLimitsOf(spec);
     const resolved = limits && isOutageWithoutSurge(limits, replicas) && resolveLimits(limits, replicas);
     if (!resolved) return undefined;
+    const fix = outageFix(rangeInView(view, deployment)?.floor ?? replicas);
     return {
       path: MAX_UNAVAILABLE_PATH,
       message:
@@ -51,7 +52,10 @@ export const rolloutZeroAvailability = defineRule<Workload>({
         resolvedMaxSurge: resolved.surge,
         resolvedMaxUnavailable: resolved.unavailable,
       },
-      fix: outageFix(rangeInView(view, deployment)?.floor ?? replicas),
+      remedy: fix
+        ? undefined
+        : "Set maxUnavailable to 0 and maxSurge to 1, since its scaler can take it down to one pod.",
+      fix,
     };
   },
 });

@@ -19,6 +19,7 @@ export const selectorMismatch = defineRule<Workload>({
     bad: [
       { title: "the template has another value", objects: [aDeployment({ template: aTemplate({}, "till") })] },
       { title: "apps/v1 with no selector", objects: [aDeployment({ selector: null })] },
+      { title: "a plain map in place of matchLabels", objects: [aDeployment({ selector: { app: "cart" } })] },
     ],
     good: [
       {
@@ -36,9 +37,9 @@ export const selectorMismatch = defineRule<Workload>({
     if (!isMap(object.spec) || object.spec.workloadRef) return undefined;
     const path = type === CRON_JOB ? "/spec/jobTemplate/spec/selector" : "/spec/selector";
     const written = type === CRON_JOB ? valueAt(object, path) : object.spec.selector;
-    if (written == null) {
+    if (written == null || readSelector(type, written)?.length === 0) {
       return object.apiVersion === "apps/v1"
-        ? { path, message: "It has no selector, which apps/v1 requires." }
+        ? { path, message: "It has no selector with matchLabels or matchExpressions, which apps/v1 requires." }
         : undefined;
     }
     const template = podTemplateOf(type, object);

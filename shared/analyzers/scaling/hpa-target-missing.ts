@@ -1,8 +1,41 @@
-import { defineRule, onAbsence } from "../../engine/rule.ts";
-import { groupOfType, kindOfType, splitKey } from "../../kubernetes/types.ts";
+import { defineRule, onAbsence, type View } from "../../engine/rule.ts";
+import { retirementOf } from "../../kubernetes/api-versions.ts";
+import { groupOf, groupOfType, HPA, kindOfType, splitKey } from "../../kubernetes/types.ts";
+import { REPLICATED_WORKLOADS } from "../../kubernetes/workloads.ts";
+import type { Entry, Subject } from "../../snapshot/entry.ts";
+import { defineFact } from "../../snapshot/entry.ts";
 import { SCALERS, type Scaler, scaleTarget, scaleTargetKeys } from "../../snapshot/relations/scaling.ts";
 import { aDeployment, anHpa, anObject, aWorkload } from "../example-objects.ts";
 import { aScaledObject } from "./example-objects.ts";
+import { kindAndName } from "./scaler.ts";
+
+/** Before this release the API server took an HPA whose target names no group. From it, manifest-invalid reports one. */
+const GROUP_REQUIRED_SINCE = 34;
+
+const writtenGroup = defineFact(REPLICATED_WORKLOADS, ({ apiVersion }) => groupOf(apiVersion));
+
+/** Why the controller cannot find a target that is there: it looks only in the group that the reference names. */
+function misnamedGroup(
+  { type, object }: Subject<Scaler>,
+  target: Entry,
+  { release, origin }: View,
+): string | undefined {
+  const apiVersion = object.spec?.scaleTargetRef?.apiVersion;
+  if (!apiVersion) {
+    const accepted = release < GROUP_REQUIRED_SINCE || origin === "cluster";
+    return type === HPA && accepted && groupOfType(target.type) !== "" ? "names no API group" : undefined;
+  }
+  // A target that is itself written in the removed group is left to removed-api.
+  const group = groupOf(apiVersion);
+  if (
+    group === groupOfType(target.type) ||
+    !REPLICATED_WORKLOADS.includes(target.type) ||
+    group === writtenGroup(target)
+  )
+    return undefined;
+  const removed = retirementOf(apiVersion, kindOfType(target.type))?.removed ?? Number.POSITIVE_INFINITY;
+  return release < removed ? undefined : `names ${apiVersion}, which Kubernetes 1.${removed} removed`;
+}
 
 export const hpaTargetMissing = defineRule<Scaler>({
   id: "hpa-target-missing",
@@ -16,6 +49,18 @@ export const hpaTargetMissing = defineRule<Scaler>({
     bad: [
       { title: "the Deployment has another name", objects: [anHpa(), aDeployment({}, { name: "cart-v2" })] },
       { title: "the workload is of another kind", objects: [aScaledObject(), aWorkload("apps/v1", "StatefulSet")] },
+      {
+        title: "the reference names a group that is gone",
+        objects: [
+          anHpa({ scaleTargetRef: { apiVersion: "extensions/v1beta1", kind: "Deployment", name: "cart" } }),
+          aDeployment(),
+        ],
+      },
+      {
+        title: "the reference names no group, on Kubernetes 1.33",
+        objects: [anHpa({ scaleTargetRef: { kind: "Deployment", name: "cart" } }), aDeployment()],
+        setting: { release: 33 },
+      },
     ],
     good: [
       { title: "KEDA's target is a Deployment by default", objects: [aScaledObject(), aDeployment()] },
@@ -30,7 +75,17 @@ export const hpaTargetMissing = defineRule<Scaler>({
   }),
   check(scaler, view) {
     const [key] = scaleTargetKeys(scaler);
-    if (key === undefined || view.follow(scaleTarget, scaler).length > 0) return undefined;
+    if (key === undefined) return undefined;
+    const [target] = view.follow(scaleTarget, scaler);
+    if (target) {
+      const fault = misnamedGroup(scaler, target, view);
+      if (!fault) return undefined;
+      return {
+        path: "/spec/scaleTargetRef/apiVersion",
+        message: `Its reference to ${kindAndName(target)} ${fault}, so the controller cannot find it.`,
+        remedy: `Set the apiVersion in scaleTargetRef to one of the group ${groupOfType(target.type)}.`,
+      };
+    }
     const { type, namespace, name } = splitKey(key);
     const [kind, group] = [kindOfType(type), groupOfType(type)];
     const inGroup = group === "apps" ? "" : ` in ${group ? `API group ${group}` : "the core API group"}`;

@@ -58,7 +58,8 @@ export function resourceMetricsOf({ type, object }: Subject<Scaler>): ResourceMe
       return {
         resource: trigger.type,
         container: trigger.metadata?.containerName || undefined,
-        utilization: (trigger.metricType || trigger.metadata?.type) === "Utilization",
+        // KEDA's webhook asks for the request when no type is given, too.
+        utilization: (trigger.metricType || trigger.metadata?.type || "Utilization") === "Utilization",
         path: `/spec/triggers/${triggers?.indexOf(trigger)}`,
       };
     });

@@ -38,7 +38,7 @@ export const singleReplica = defineRule<Workload>({
     const cause = range.scaler ? `${kindAndName(range.scaler)} can take it down to` : "It runs";
     return {
       path: "/spec/replicas",
-      message: `${cause} 1 pod, whose loss leaves Service ${service.name} without this workload.`,
+      message: `${cause} 1 pod, so a drain or crash leaves it none to serve Service ${service.name}.`,
       details: { service: service.name },
     };
   },

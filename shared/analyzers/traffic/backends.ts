@@ -2,20 +2,30 @@ import { onAbsence, type Verdict, type View } from "../../engine/rule.ts";
 import type { Backend } from "../../kubernetes/traffic.ts";
 import { SERVICE } from "../../kubernetes/types.ts";
 import type { Entry } from "../../snapshot/entry.ts";
-import { serviceOf, serviceShape } from "../../snapshot/relations/services.ts";
+import {
+  backendStacks,
+  serviceKeyOf,
+  serviceOf,
+  servicePort,
+  serviceShape,
+  stackServiceKeys,
+} from "../../snapshot/relations/services.ts";
 
-/** Whether the Service, or the port, that a backend names is lacking. Follows `backendServices`. */
+/** Whether the Service, or the port, that a backend names is lacking. Follows `backendServices` and `backendStacks`. */
 export function judgeBackend(backend: Backend, user: Entry, view: View): Verdict {
   const { namespace, port, path } = backend;
   const name = namespace === user.namespace ? backend.service : `${namespace}/${backend.service}`;
   const service = serviceOf(backend, user, view);
   if (!service) {
+    // Manifests do not show a stack's Service, where a cluster does.
+    const toCome = view.origin === "cluster" ? [] : view.follow(backendStacks, user).flatMap(stackServiceKeys);
+    if (toCome.includes(serviceKeyOf(backend))) return undefined;
     const message = `It sends traffic to Service ${name}, which does not exist.`;
     return onAbsence(view, [SERVICE], namespace, { path, message, details: { service: name } });
   }
   const { ports, external } = serviceShape(service);
-  if (port === undefined || external || ports.includes(port)) return undefined;
-  const has = ports.length > 0 ? `It has ${ports.slice(0, 20).join(", ")}.` : "It has no ports.";
+  if (port === undefined || external || servicePort(service, port) !== undefined) return undefined;
+  const has = ports.length > 0 ? `It has ${ports.flat().slice(0, 20).join(", ")}.` : "It has no ports.";
   return {
     path,
     message: `It sends traffic to port ${port} of Service ${name}, which has no such port. ${has}`,

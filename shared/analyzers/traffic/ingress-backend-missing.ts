@@ -1,7 +1,7 @@
 import { defineRule } from "../../engine/rule.ts";
 import { type Ingress, ingressBackends } from "../../kubernetes/traffic.ts";
 import { INGRESS } from "../../kubernetes/types.ts";
-import { backendServices } from "../../snapshot/relations/services.ts";
+import { backendServices, backendStacks } from "../../snapshot/relations/services.ts";
 import { aService } from "../example-objects.ts";
 import { firstFault, judgeBackend } from "./backends.ts";
 import { anIngress } from "./example-objects.ts";
@@ -12,7 +12,7 @@ export const ingressBackendMissing = defineRule<Ingress>({
   id: "ingress-backend-missing",
   severity: "high",
   subjects: [INGRESS],
-  follows: [backendServices],
+  follows: [backendServices, backendStacks],
   summary: "An Ingress names a Service, or a port of one, that does not exist.",
   why: "Requests for that path get an error from the ingress controller.",
   remedy: "Name a Service in the same namespace, and one of its `port` numbers or port names.",

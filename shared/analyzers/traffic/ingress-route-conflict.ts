@@ -1,27 +1,35 @@
-import { defineRule } from "../../engine/rule.ts";
+import { defineRule, type View } from "../../engine/rule.ts";
 import { ownValue } from "../../kubernetes/object.ts";
-import { type Ingress, ingressBackends } from "../../kubernetes/traffic.ts";
+import { type Backend, type Ingress, ingressBackends } from "../../kubernetes/traffic.ts";
 import { INGRESS } from "../../kubernetes/types.ts";
 import { byKey, defineFact, type Entry } from "../../snapshot/entry.ts";
 import { perList } from "../../snapshot/graph.ts";
 import { commonTerm } from "../../snapshot/links.ts";
+import { backendServices, serviceKeyOf, serviceOf, servicePort } from "../../snapshot/relations/services.ts";
 import { anIngress } from "./example-objects.ts";
 
 const CANARY = "nginx.ingress.kubernetes.io/canary";
 
-/** Each request pattern that an Ingress claims, and where it sends it. A canary claims none: it shares them. */
+/** A canary, or an Ingress with a Skipper predicate, takes only a share of the requests that it matches. */
+function takesShare({ metadata }: Ingress): boolean {
+  return Object.entries(metadata.annotations ?? {}).some(
+    ([key, value]) =>
+      key === "zalando.org/skipper-predicate" || (key.endsWith("/canary") && !/^(false|null|)$/i.test(String(value))),
+  );
+}
+
+/** Each request pattern that an Ingress claims, and where it sends it.  */
 const claims = defineFact([INGRESS], (ingress: Ingress, { namespace }) => {
   const { annotations } = ingress.metadata;
-  if (String(ownValue(annotations, CANARY)).toLowerCase() === "true") return [];
+  if (takesShare(ingress)) return [];
   const className = ingress.spec?.ingressClassName ?? ownValue(annotations, "kubernetes.io/ingress.class") ?? "";
-  return ingressBackends(ingress, namespace).flatMap(({ match, service, port, path }) => {
+  return ingressBackends(ingress, namespace).flatMap(({ match, ...backend }) => {
     if (!match) return [];
     const pattern = `${match.host || "*"}${match.path || "/"}`;
     return {
       term: `${className} ${match.pathType} ${pattern}`,
       pattern,
-      backend: `${namespace}/${service}:${port}`,
-      path,
+      backend,
     };
   });
 });
@@ -32,14 +40,25 @@ const sharesRoute = commonTerm({
   terms: (entry) => claims(entry).map(({ term }) => term),
 });
 
+const describeBackend = ({ namespace, service, port }: Backend): string => `${namespace}/${service}:${port}`;
+
+/** One port may go by its number in one Ingress and by its name in another, and only the Service can tell. */
+function mayBeSame(own: Backend, theirs: Backend, ingress: Entry, view: View): boolean {
+  if (serviceKeyOf(own) !== serviceKeyOf(theirs)) return false;
+  if (typeof own.port === typeof theirs.port) return own.port === theirs.port;
+  const service = serviceOf(own, ingress, view);
+  return !service || servicePort(service, own.port) === servicePort(service, theirs.port);
+}
+
 /** For each term, the first Ingress to send it to each set of backends. */
 const claimants = perList((ingresses) => {
-  const byTerm = new Map<string, Map<string, { rival: Entry; backends: Set<string> }>>();
+  const byTerm = new Map<string, Map<string, { rival: Entry; backends: Backend[] }>>();
   for (const rival of ingresses) {
     for (const [term, alike] of Map.groupBy(claims(rival), ({ term }) => term)) {
       const backends = alike.map(({ backend }) => backend);
+      const id = backends.map(describeBackend).join();
       const known = byTerm.get(term) ?? new Map();
-      if (!known.has(backends.join())) known.set(backends.join(), { rival, backends: new Set(backends) });
+      if (!known.has(id)) known.set(id, { rival, backends });
       byTerm.set(term, known);
     }
   }
@@ -52,7 +71,7 @@ export const ingressRouteConflict = defineRule({
   id: "ingress-route-conflict",
   severity: "medium",
   subjects: [INGRESS],
-  follows: [sharesRoute],
+  follows: [sharesRoute, backendServices],
   summary: "Two Ingresses of one class send the same host and path to different backends.",
   why: "The controller picks one of them, and the other's backend gets no traffic.",
   remedy: "Give each Ingress its own host or path, or remove the one that is left over.",
@@ -75,17 +94,19 @@ export const ingressRouteConflict = defineRule({
     const byTerm = claimants(sharing, view);
     const conflicts = claims(ingress).flatMap((claim) => {
       const rivals = byTerm.get(claim.term)?.values();
-      const found = rivals?.find(({ backends }) => !backends.has(claim.backend));
+      const found = rivals?.find(
+        ({ backends }) => !backends.some((theirs) => mayBeSame(claim.backend, theirs, ingress, view)),
+      );
       return found ? { ...claim, ...found } : [];
     });
     const [first] = conflicts.sort((a, b) => byKey(a.rival, b.rival));
     if (!first) return undefined;
-    const { pattern, backend, path, rival } = first;
-    const [theirs] = first.backends;
+    const { pattern, backend, rival } = first;
+    const [theirs] = first.backends.map(describeBackend);
     const name = `${rival.namespace}/${rival.name}`;
     return {
-      path,
-      message: `It sends ${pattern} to ${backend}, and Ingress ${name} sends it to ${theirs}.`,
+      path: backend.path,
+      message: `It sends ${pattern} to ${describeBackend(backend)}, and Ingress ${name} sends it to ${theirs}.`,
       details: { route: pattern, other: name },
     };
   },

@@ -4,7 +4,7 @@ import { type Backend, type Route, routeBackends } from "../../kubernetes/traffi
 import { GATEWAY_ROUTES, REFERENCE_GRANT, typeInGroup } from "../../kubernetes/types.ts";
 import { defineFact, type Entry } from "../../snapshot/entry.ts";
 import { commonTerm } from "../../snapshot/links.ts";
-import { backendServices } from "../../snapshot/relations/services.ts";
+import { backendServices, backendStacks } from "../../snapshot/relations/services.ts";
 import { anObject, aService } from "../example-objects.ts";
 import { firstFault, judgeBackend } from "./backends.ts";
 
@@ -71,7 +71,7 @@ export const routeBackendMissing = defineRule<Route>({
   id: "route-backend-missing",
   severity: "high",
   subjects: GATEWAY_ROUTES,
-  follows: [backendServices, grants],
+  follows: [backendServices, backendStacks, grants],
   summary: "A Gateway API route names a Service or port that does not exist, or that it has no grant for.",
   why: "The gateway answers that backend's share of the requests with an error.",
   remedy: "Name an existing Service and one of its ports. Across namespaces, add a ReferenceGrant beside the Service.",

@@ -22,9 +22,10 @@ export const INJECTION_KEYS: readonly string[] = [
 
 const asksForSidecar = defineFact(WORKLOADS, (workload, { type }) => {
   const { labels, annotations } = podTemplateOf(type, workload)?.metadata ?? {};
-  return INJECTION_KEYS.some(
-    (key) => !/^(false|disabled|)$/.test(String(ownValue(labels, key) ?? ownValue(annotations, key) ?? "")),
-  );
+  const setting = (key: string): string => String(ownValue(labels, key) ?? ownValue(annotations, key) ?? "");
+  // Naming a revision of Istio asks for its proxy, unless the template opts out.
+  if (ownValue(labels, "istio.io/rev") && !setting("sidecar.istio.io/inject")) return true;
+  return INJECTION_KEYS.some((key) => !/^(false|disabled|)$/.test(setting(key)));
 });
 
 const portsAmong = perList((entries, _: View) =>

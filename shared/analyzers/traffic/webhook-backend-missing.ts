@@ -18,7 +18,7 @@ export const webhookBackendMissing = defineRule<WebhookConfiguration>({
   id: "webhook-backend-missing",
   severity: "critical",
   subjects: WEBHOOK_CONFIGURATIONS,
-  follows: [through(backendServices, serviceSelection.pods)],
+  follows: [through(backendServices, serviceSelection.pods), through(backendServices, serviceSelection.workloads)],
   summary: "A webhook that fails closed has no Service or, in a cluster, no ready pod behind it.",
   why: "The API server refuses every write that the webhook matches.",
   remedy: "Restore the webhook's Service and pods, or delete the configuration if its controller is gone.",
@@ -50,7 +50,12 @@ export const webhookBackendMissing = defineRule<WebhookConfiguration>({
       if (!service) return lacking(SERVICE, "does not exist");
       if (view.origin !== "cluster" || !serviceSelection.selectorOf(service)) return undefined;
       const { servesUnready } = serviceShape(service);
-      const served = view.follow(serviceSelection.pods, service).some((pod) => servesUnready || hasReadyPod(pod));
+      const pods = view.follow(serviceSelection.pods, service);
+      // An export often has no Pods, and then a workload's status must speak for them.
+      const served =
+        pods.length > 0
+          ? pods.some((pod) => servesUnready || hasReadyPod(pod))
+          : view.follow(serviceSelection.workloads, service).some(hasReadyPod);
       return served ? undefined : lacking(POD, "has no ready pod");
     }),
 });

@@ -1,7 +1,7 @@
 /** The parts from which the API server's validation is described. Pointers are built only for values at fault. */
 
 import { isMap } from "../object.ts";
-import { pointerSegment } from "../pointer.ts";
+import { pointerSegment, splitPointer } from "../pointer.ts";
 
 export interface Fault {
   /** The JSON pointer from the value that was checked. */
@@ -196,4 +196,10 @@ export function firstRepeat<Item>(items: readonly Item[], identity: (item: Item)
     const id = identity(item);
     return id !== undefined && seen.size === seen.add(id).size;
   });
+}
+
+/** Names the field as the API server does: `spec.containers[0].image is required`. */
+export function describeFault({ path, problem }: Fault): string {
+  const steps = splitPointer(path).map((key) => (/^[A-Za-z]\w*$/.test(key) ? `.${key}` : `[${key}]`));
+  return `${steps.join("").slice(1)} ${problem}`;
 }

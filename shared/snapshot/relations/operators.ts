@@ -1,5 +1,9 @@
 import { mayMakeUnseenPods } from "../../kubernetes/custom-resources.ts";
-import { BUDGET, NETWORK_POLICY, SERVICE } from "../../kubernetes/types.ts";
+import { isMap, type Labels } from "../../kubernetes/object.ts";
+import { valueAt } from "../../kubernetes/pointer.ts";
+import { ARGO_ROLLOUT, BUDGET, NETWORK_POLICY, SERVICE } from "../../kubernetes/types.ts";
+import { defineFact, type Entry, type Types } from "../entry.ts";
+import type { Link } from "../graph.ts";
 import { link, toRange } from "../links.ts";
 import { type Index, NOTHING } from "../snapshot.ts";
 
@@ -13,16 +17,32 @@ function isUnknown(type: string): boolean {
   return last.unknown;
 }
 
-const index: Index = {
-  id: "unknown",
-  types: "any",
-  terms: ({ type, namespace }) => (isUnknown(type) ? [namespace] : NOTHING),
-};
+/** From an object with a pod selector to the objects in its namespace that pass a test of their facts. */
+function besideSelectors(id: string, targets: Types, passes: (entry: Entry) => boolean): Link {
+  const index: Index = { id, types: targets, terms: (entry) => (passes(entry) ? [entry.namespace] : NOTHING) };
+  return link(
+    { sources: SELECTING, targets },
+    { find: ({ snapshot }, { namespace }) => snapshot.lookup(index, namespace, Number.POSITIVE_INFINITY) ?? NOTHING },
+    toRange((entry) => (passes(entry) ? { types: SELECTING, namespace: entry.namespace } : undefined)),
+    [index],
+  );
+}
 
-/** From an object with a pod selector to the custom resources in its namespace that an operator may turn into pods. */
-export const unknownResources = link(
-  { sources: SELECTING, targets: "any" },
-  { find: ({ snapshot }, { namespace }) => snapshot.lookup(index, namespace, Number.POSITIVE_INFINITY) ?? NOTHING },
-  toRange(({ type, namespace }) => (isUnknown(type) ? { types: SELECTING, namespace } : undefined)),
-  [index],
+/** To the custom resources that an operator may turn into pods. */
+export const unknownResources = besideSelectors("unknown", "any", ({ type }) => isUnknown(type));
+
+const ROLES = [
+  "canary/canaryMetadata",
+  "canary/stableMetadata",
+  "blueGreen/activeMetadata",
+  "blueGreen/previewMetadata",
+];
+
+/** The labels that an Argo Rollout gives its pods for as long as they have a role, such as canary. One map a role. */
+export const roleLabels = defineFact(
+  [ARGO_ROLLOUT],
+  (rollout): Labels[] =>
+    ROLES.map((role) => valueAt(rollout, `/spec/strategy/${role}/labels`)).filter(isMap) as Labels[],
 );
+
+export const rolloutsWithRoles = besideSelectors("roles", [ARGO_ROLLOUT], (rollout) => roleLabels(rollout).length > 0);

@@ -1,12 +1,12 @@
 import { type KubeObject, ownValue } from "../../kubernetes/object.ts";
-import { HPA, keyOf, SCALED_OBJECT, typeOf } from "../../kubernetes/types.ts";
+import { ARGO_ROLLOUT, HPA, keyOf, kindOfType, SCALED_OBJECT, typeInGroup, typeOf } from "../../kubernetes/types.ts";
 import { REPLICATED_WORKLOADS, WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
 import { derive, through } from "../derived.ts";
 import { defineFact, type Entry } from "../entry.ts";
 import { type Follower, perList, type Relation } from "../graph.ts";
 import { reference } from "../links.ts";
 import { NOTHING } from "../snapshot.ts";
-import { controller } from "./ownership.ts";
+import { controller, workloadRef } from "./ownership.ts";
 
 export const SCALERS: readonly string[] = [HPA, SCALED_OBJECT];
 
@@ -28,14 +28,18 @@ export type Scaler = KubeObject<{
   triggers?: { type?: string; metricType?: string; metadata?: { type?: string; containerName?: string } }[];
 }>;
 
+/** KEDA defaults a target's group to apps. Other scalers have no default, so theirs is the workload of that kind. */
+function typeMeantBy(kind: string, scalerType: string): string {
+  if (scalerType === SCALED_OBJECT) return typeInGroup("apps", kind);
+  return WORKLOADS.find((workload) => kindOfType(workload) === kind) ?? kind;
+}
+
 /** The key of the object that a reference names, as a list of one, or of none if it names nothing. */
 export function targetKeys(target: TargetReference | undefined, { type, namespace }: Entry): readonly string[] {
   const { apiVersion, kind, name } = target ?? {};
   const named = kind || (type === SCALED_OBJECT ? "Deployment" : undefined);
   if (typeof name !== "string" || name === "" || typeof named !== "string") return NOTHING;
-  const targetType = apiVersion
-    ? typeOf({ apiVersion: String(apiVersion), kind: named })
-    : (WORKLOADS.find((workload) => workload === `${named}.apps`) ?? named);
+  const targetType = apiVersion ? typeOf({ apiVersion: String(apiVersion), kind: named }) : typeMeantBy(named, type);
   return [keyOf(targetType, namespace, name)];
 }
 
@@ -71,8 +75,19 @@ export function scalersAmong(relation: Relation): Relation {
   });
 }
 
-/** From an object to what scales it. */
-export const scalers = scalersAmong(scaleTarget.inverse);
+const declaredScalers = scalersAmong(scaleTarget.inverse);
+
+/** From an object to its scalers. A rule that follows it also hears of a Rollout that takes over the object's pods. */
+export const scalers = derive({
+  from: [declaredScalers],
+  consults: [workloadRef.inverse],
+  find: (graph, from) => graph.follow(declaredScalers, from),
+});
+
+/** Whether an Argo Rollout scales the workload whose template it runs to zero. */
+const takesOver = defineFact([ARGO_ROLLOUT], ({ spec }: Workload) =>
+  ["onsuccess", "progressively"].includes(spec?.workloadRef?.scaleDown ?? ""),
+);
 
 export const KEDA_PAUSED = "autoscaling.keda.sh/paused";
 export const KEDA_PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas";
@@ -136,6 +151,7 @@ const combinedRange = perList((found): { min: number; max: number; wakes: boolea
 /** A workload's range if every scaler is in view. Follows `scalers`. */
 export function rangeInView(graph: Follower, workload: Entry): ReplicaRange | undefined {
   if (!REPLICATED_WORKLOADS.includes(workload.type)) return undefined;
+  if (graph.follow(workloadRef.inverse, workload).some(takesOver)) return PARKED;
   const { replicas } = statedReplicas(workload);
   const found = graph.follow(scalers, workload);
   if (found.length === 0) {

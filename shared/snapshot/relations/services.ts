@@ -1,5 +1,6 @@
 import { type IntOrPercent, itemsOf, type KubeObject } from "../../kubernetes/object.ts";
 import { containersOf } from "../../kubernetes/pod-spec.ts";
+import { valueAt } from "../../kubernetes/pointer.ts";
 import {
   type Backend,
   closedWebhookBackends,
@@ -13,10 +14,10 @@ import * as types from "../../kubernetes/types.ts";
 import { podTemplateOf, STATEFUL_WORKLOADS, WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
 import { defineFact, type Entry } from "../entry.ts";
 import type { Follower } from "../graph.ts";
-import { reference } from "../links.ts";
-import { NOTHING } from "../snapshot.ts";
+import { commonTerm, reference } from "../links.ts";
+import { type Index, NOTHING } from "../snapshot.ts";
 
-const { GATEWAY_ROUTES, INGRESS, POD, SERVICE, keyOf } = types;
+const { GATEWAY_ROUTES, INGRESS, POD, SERVICE, STACK, STACK_SET, keyOf } = types;
 
 export const WEBHOOK_CONFIGURATIONS: readonly string[] = [types.VALIDATING_WEBHOOKS, types.MUTATING_WEBHOOKS];
 export const SERVICE_USERS: readonly string[] = [
@@ -58,9 +59,30 @@ export const serviceShape = defineFact([SERVICE], ({ spec }: Service) => ({
   headless: spec?.clusterIP === "None",
   external: spec?.type === "ExternalName",
   servesUnready: spec?.publishNotReadyAddresses === true,
-  /** The numbers and names of its ports. */
-  ports: itemsOf(spec?.ports).flatMap(({ port, name }): IntOrPercent[] => [port ?? 0, ...(name ? [name] : [])]),
+  /** The number of each port, with its name if it has one. */
+  ports: itemsOf(spec?.ports).map(({ port, name }): IntOrPercent[] => (name ? [port ?? 0, name] : [port ?? 0])),
 }));
+
+/** The number of the Service's port that has this number or name. */
+export function servicePort(service: Entry, port: IntOrPercent | undefined): IntOrPercent | undefined {
+  return serviceShape(service).ports.find((aliases) => port !== undefined && aliases.includes(port))?.[0];
+}
+
+/** The key of the Service that the StackSet controller makes for a Stack, or for a StackSet's present version. */
+export const stackServiceKeys = defineFact([STACK, STACK_SET], (object, { type, namespace, name }) => [
+  keyOf(
+    SERVICE,
+    namespace,
+    type === STACK ? name : `${name}-${valueAt(object, "/spec/stackTemplate/spec/version") || "default"}`,
+  ),
+]);
+
+/** From a user of Services to the Stacks and StackSets that make one of them. */
+export const backendStacks = commonTerm(backendServices.indexes[0] as Index, {
+  id: "stack-service",
+  types: [STACK, STACK_SET],
+  terms: stackServiceKeys,
+});
 
 export function portTerm(name: string, protocol: string | undefined): string {
   return `${name}/${protocol ?? "TCP"}`;

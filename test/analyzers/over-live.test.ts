@@ -1,0 +1,47 @@
+import { expect, test } from "vitest";
+import { aBudget, aDeployment, aDeploymentRunning, anHpa, aWorkload } from "../../shared/analyzers/example-objects.ts";
+import { aQuota } from "../../shared/analyzers/scaling/example-objects.ts";
+import { resultsOverLive } from "../support/evaluate.ts";
+import { aBorrowingRollout, ROLLOUT_REF } from "../support/rule-cases.ts";
+
+const messages = (rule, live, files) =>
+  resultsOverLive(rule, live, files).map(({ finding, reason }) => finding?.message ?? reason);
+const parked = (deployment) => ({ ...deployment, spec: { ...deployment.spec, replicas: 0 } });
+const probed = aDeploymentRunning({ readinessProbe: { tcpSocket: { port: 80 } } });
+
+test("a halved memory limit is given in its own units", () => {
+  const limited = (memory) => [aDeploymentRunning({ resources: { limits: { memory } } })];
+  expect(messages("safeguard-removed", limited("1Gi"), limited("512Mi"))).toEqual([
+    'The memory limit of container "app" fell from 1Gi to 512Mi.',
+  ]);
+});
+
+test("a parked Deployment whose template a Rollout runs can lose its probe", () => {
+  const live = [parked(probed), aBorrowingRollout({ replicas: 3 })];
+  expect(messages("safeguard-removed", live, [parked(aDeployment())])).toEqual(["It lost its readiness probe."]);
+});
+
+test("moving a template or a scaler between a Deployment and its Rollout loses nothing", () => {
+  const handedOver = [parked(probed), aBorrowingRollout(), anHpa({ scaleTargetRef: ROLLOUT_REF })];
+  expect(messages("safeguard-removed", [probed, anHpa(), aBudget({ maxUnavailable: 1 })], handedOver)).toEqual([]);
+  const ownTemplate = aWorkload(ROLLOUT_REF.apiVersion, "Rollout", probed.spec);
+  expect(messages("safeguard-removed", [ownTemplate], handedOver)).toEqual([]);
+});
+
+test("pods that move into a Rollout with the same labels are no drop in capacity", () => {
+  const live = [aDeployment({ replicas: 8 })];
+  const rollout = aWorkload(ROLLOUT_REF.apiVersion, "Rollout", { replicas: 8 });
+  expect(messages("capacity-drop", live, [parked(aDeployment()), rollout])).toEqual([]);
+  expect(messages("capacity-drop", live, [parked(aDeployment())])).toEqual(["This takes cart from 8 pods to 0."]);
+});
+
+test("replicas that a manifest adds come on top of a quota's usage", () => {
+  const live = [
+    { ...aDeployment({ replicas: 2 }), status: { replicas: 2 } },
+    { ...aQuota({ pods: "10" }), status: { used: { pods: "9" } } },
+  ];
+  expect(messages("rollout-quota-blocked", live, [aDeployment({ replicas: 2 })])).toEqual([]);
+  expect(messages("rollout-quota-blocked", live, [aDeployment({ replicas: 3 })])).toEqual([
+    expect.stringContaining("takes pods to 11"),
+  ]);
+});
