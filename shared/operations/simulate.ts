@@ -6,7 +6,7 @@ import { type Features, type Simulation, simulationsOf } from "../simulator/simu
 import { entryOf, refOf, type Subject } from "../snapshot/entry.ts";
 import { Graph } from "../snapshot/graph.ts";
 import { MemorySnapshot } from "../snapshot/memory-snapshot.ts";
-import type { CountingView } from "../snapshot/relations/scaling.ts";
+import type { CountingView } from "../snapshot/relations/replicas.ts";
 
 export interface SimulateOptions extends Features {
   /** Of the objects that name none. */

@@ -1,7 +1,7 @@
 import { budgetedPods, ordinalsSelected } from "../analyzers/disruption/budgeted-pods.ts";
 import { type Budget, desiredHealthy, evictionsAllowed, limitField } from "../kubernetes/disruption-budget.ts";
 import type { Entry, Subject } from "../snapshot/entry.ts";
-import type { CountingView } from "../snapshot/relations/scaling.ts";
+import type { CountingView } from "../snapshot/relations/replicas.ts";
 import { budgetSelection } from "../snapshot/relations/selectors.ts";
 import { inWords, NAMED_AT_MOST } from "../wording.ts";
 

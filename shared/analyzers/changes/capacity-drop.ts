@@ -7,7 +7,8 @@ import { ARGO_ROLLOUT, DEPLOYMENT, REPLICA_SET } from "../../kubernetes/types.ts
 import { REPLICATED_WORKLOADS } from "../../kubernetes/workloads.ts";
 import type { Subject } from "../../snapshot/entry.ts";
 import { stackOwner, workloadRef } from "../../snapshot/relations/ownership.ts";
-import { SCALERS, scalerRange, scalers, scaleTarget, statedReplicas } from "../../snapshot/relations/scaling.ts";
+import { statedReplicas } from "../../snapshot/relations/replicas.ts";
+import { SCALERS, scalerRange, scalers, scaleTarget } from "../../snapshot/relations/scaling.ts";
 import { counted } from "../../wording.ts";
 import { aDeployment, anHpa } from "../example-objects.ts";
 import { workloadSelection } from "../rollouts/own-selector.ts";

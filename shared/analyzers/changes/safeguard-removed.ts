@@ -11,7 +11,8 @@ import { podTemplateOf, WORKLOAD_SHAPES, WORKLOADS } from "../../kubernetes/work
 import { through } from "../../snapshot/derived.ts";
 import { defineFact } from "../../snapshot/entry.ts";
 import { workloadRef } from "../../snapshot/relations/ownership.ts";
-import { isParked, scalers } from "../../snapshot/relations/scaling.ts";
+import { isParked } from "../../snapshot/relations/replicas.ts";
+import { scalers } from "../../snapshot/relations/scaling.ts";
 import { budgetSelection } from "../../snapshot/relations/selectors.ts";
 import { aBudget, aDeployment, aDeploymentRunning } from "../example-objects.ts";
 

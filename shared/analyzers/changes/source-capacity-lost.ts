@@ -2,7 +2,7 @@ import { defineChangeRule } from "../../engine/change-rule.ts";
 import { CAPACITY_TYPES, USE_SOURCE_CAPACITY, usesSourceCapacity } from "../../generators/versioning/settings.ts";
 import { scaledBy } from "../../kubernetes/field-owners.ts";
 import type { KubeObject } from "../../kubernetes/object.ts";
-import { statedReplicas } from "../../snapshot/relations/scaling.ts";
+import { statedReplicas } from "../../snapshot/relations/replicas.ts";
 import { aDeployment, aWorkload } from "../example-objects.ts";
 import { baseNamed, latestOtherVersion, sameSeries } from "./versions.ts";
 

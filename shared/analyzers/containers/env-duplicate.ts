@@ -1,7 +1,8 @@
 import type { PlacedContainer } from "../../kubernetes/pod-spec.ts";
 import { firstRepeat } from "../../kubernetes/validation/schema.ts";
 import { aContainer, aDeploymentRunning } from "../example-objects.ts";
-import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+import { type Flaw, flawedContainers } from "./flaws.ts";
+import { definePodRule } from "./pod.ts";
 
 function repeatedVariable({ container: { env } }: PlacedContainer): Flaw | undefined {
   const i = Array.isArray(env) ? firstRepeat(env, (variable) => variable?.name || undefined) : -1;

@@ -1,7 +1,8 @@
 import { parseImage } from "../../kubernetes/images.ts";
 import type { PlacedContainer } from "../../kubernetes/pod-spec.ts";
 import { aContainer, aDeploymentRunning } from "../example-objects.ts";
-import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+import { type Flaw, flawedContainers } from "./flaws.ts";
+import { definePodRule } from "./pod.ts";
 
 /** Istio's injector replaces this with the proxy's real image. */
 const ISTIO_PLACEHOLDER = "auto";

@@ -1,6 +1,7 @@
 import type { PlacedContainer } from "../../kubernetes/pod-spec.ts";
 import { aDeployment, aDeploymentRunning, anObject, aTemplate } from "../example-objects.ts";
-import { definePodRule, type Flaw, flawedContainers, isBatch } from "./pod.ts";
+import { type Flaw, flawedContainers } from "./flaws.ts";
+import { definePodRule, isBatch } from "./pod.ts";
 
 const UNPROBED: Flaw = { path: "/livenessProbe", clause: "has no liveness probe, so nothing restarts it if it hangs" };
 

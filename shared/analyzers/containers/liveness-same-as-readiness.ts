@@ -2,7 +2,8 @@ import { type IntOrPercent, itemsOf } from "../../kubernetes/object.ts";
 import type { Container, PlacedContainer, Probe } from "../../kubernetes/pod-spec.ts";
 import { sameJson } from "../../kubernetes/pointer.ts";
 import { aDeploymentRunning } from "../example-objects.ts";
-import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+import { type Flaw, flawedContainers } from "./flaws.ts";
+import { definePodRule } from "./pod.ts";
 
 /** What a probe asks, with defaults filled in and port names resolved. */
 function requestOf({ exec, httpGet, tcpSocket, grpc }: Probe, { ports }: Container): unknown[] | undefined {

@@ -1,6 +1,7 @@
 import { limitRanges } from "../../snapshot/relations/resources.ts";
 import { aDeployment, aDeploymentRunning } from "../example-objects.ts";
-import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+import { type Flaw, flawedContainers } from "./flaws.ts";
+import { definePodRule } from "./pod.ts";
 import { aLimitRange, unsupplied } from "./unsupplied.ts";
 
 const UNLIMITED: Flaw = {

@@ -2,7 +2,8 @@ import type { Quantity } from "../../kubernetes/object.ts";
 import type { PlacedContainer, Resources } from "../../kubernetes/pod-spec.ts";
 import { parseQuantity } from "../../kubernetes/quantity.ts";
 import { aDeploymentRunning } from "../example-objects.ts";
-import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+import { type Flaw, flawedContainers } from "./flaws.ts";
+import { definePodRule } from "./pod.ts";
 
 const MEBIBYTE = 2 ** 20;
 const SIDES = [

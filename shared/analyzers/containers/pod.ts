@@ -1,5 +1,5 @@
-import { defineRule, type Rule, type RuleInfo, type Verdict, type View, type Violation } from "../../engine/rule.ts";
-import { controllerOf, isMap, type Json, type ObjectMeta } from "../../kubernetes/object.ts";
+import { defineRule, type Rule, type RuleInfo, type Verdict, type View } from "../../engine/rule.ts";
+import { controllerOf, isMap, type ObjectMeta } from "../../kubernetes/object.ts";
 import { containersOf, type PlacedContainer, type PodSpec } from "../../kubernetes/pod-spec.ts";
 import { POD } from "../../kubernetes/types.ts";
 import {
@@ -62,40 +62,4 @@ export function isBatch({ type, object }: Subject): boolean {
 export function describeContainer({ container, path }: PlacedContainer): string {
   if (path.startsWith("/containers")) return `Container "${container.name}"`;
   return `${path.startsWith("/init") ? "Init" : "Ephemeral"} container "${container.name}"`;
-}
-
-/** What is wrong with one container. */
-export interface Flaw {
-  /** The JSON pointer from the container. */
-  path: string;
-  /** Continues a sentence that names the container. */
-  clause: string;
-  details?: Record<string, Json>;
-  remedy?: string;
-}
-
-/** An object gets one finding from a rule, so it tells of the first container with a flaw and counts the others. */
-export function flawedContainers(
-  pod: Pod,
-  flawOf: (placed: PlacedContainer) => Flaw | undefined,
-): Violation | undefined {
-  let violation: Violation | undefined;
-  let names: string[] | undefined;
-  for (const placed of pod.containers) {
-    const flaw = flawOf(placed);
-    if (!flaw) continue;
-    names ??= [];
-    names.push(String(placed.container.name));
-    violation ??= {
-      path: pod.path + placed.path + flaw.path,
-      message: `${describeContainer(placed)} ${flaw.clause}.`,
-      details: { containers: names, ...flaw.details },
-      remedy: flaw.remedy,
-    };
-  }
-  const others = (names?.length ?? 0) - 1;
-  if (violation && others > 0) {
-    violation.message += ` ${others} other ${others === 1 ? "container has" : "containers have"} such a fault.`;
-  }
-  return violation;
 }

@@ -1,7 +1,8 @@
 import { itemsOf } from "../../kubernetes/object.ts";
 import { type PlacedContainer, PROBES } from "../../kubernetes/pod-spec.ts";
 import { aContainer, aDeploymentRunning } from "../example-objects.ts";
-import { definePodRule, type Flaw, flawedContainers } from "./pod.ts";
+import { type Flaw, flawedContainers } from "./flaws.ts";
+import { definePodRule } from "./pod.ts";
 
 function unknownPort({ container, running }: PlacedContainer): Flaw | undefined {
   if (!running) return undefined;

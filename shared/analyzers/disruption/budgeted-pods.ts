@@ -6,7 +6,8 @@ import type { Entry } from "../../snapshot/entry.ts";
 import { type Follower, perList, type Relation } from "../../snapshot/graph.ts";
 import { namesOrdinals, ordinalsNamed } from "../../snapshot/pod-labels.ts";
 import { controller } from "../../snapshot/relations/ownership.ts";
-import { type CountingView, replicaRange, scalers, statedReplicas } from "../../snapshot/relations/scaling.ts";
+import { type CountingView, replicaRange, statedReplicas } from "../../snapshot/relations/replicas.ts";
+import { scalers } from "../../snapshot/relations/scaling.ts";
 import { budgetSelection } from "../../snapshot/relations/selectors.ts";
 import { unknownFloor } from "../scaling/scaler.ts";
 

@@ -5,8 +5,9 @@ import { isSpread } from "../../kubernetes/spread.ts";
 import { podTemplateOf, REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
 import { defineFact } from "../../snapshot/entry.ts";
 import { workloadRef } from "../../snapshot/relations/ownership.ts";
+import { replicaRange } from "../../snapshot/relations/replicas.ts";
 import { templateHolder } from "../../snapshot/relations/resources.ts";
-import { replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { scalers } from "../../snapshot/relations/scaling.ts";
 import { aContainer, aDeployment, aTemplate } from "../example-objects.ts";
 import { unknownFloor } from "../scaling/scaler.ts";
 

@@ -4,7 +4,8 @@ import { MAX_UNAVAILABLE_PATH, mayRemoveEveryPod, rollingLimitsOf } from "../../
 import { DEPLOYMENT } from "../../kubernetes/types.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
 import { needed } from "../../snapshot/relations/references.ts";
-import { rangeInView, replicaRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { rangeInView, replicaRange } from "../../snapshot/relations/replicas.ts";
+import { scalers } from "../../snapshot/relations/scaling.ts";
 import { serviceSelection } from "../../snapshot/relations/selectors.ts";
 import { aDeployment, aService, aTemplate } from "../example-objects.ts";
 import { unknownFloor } from "../scaling/scaler.ts";

@@ -4,6 +4,7 @@ import { MAX_UNAVAILABLE_PATH } from "../../kubernetes/rolling-update.ts";
 import { DEPLOYMENT } from "../../kubernetes/types.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
 import type { Subject } from "../../snapshot/entry.ts";
+import { rangeInView } from "../../snapshot/relations/replicas.ts";
 import { podFootprint } from "../../snapshot/relations/resources.ts";
 import {
   QUOTA_USAGE,
@@ -12,7 +13,7 @@ import {
   quotas,
   usageAtFloors,
 } from "../../snapshot/relations/resources-quotas.ts";
-import { rangeInView, scalers } from "../../snapshot/relations/scaling.ts";
+import { scalers } from "../../snapshot/relations/scaling.ts";
 import { counted } from "../../wording.ts";
 import { aDeployment } from "../example-objects.ts";
 import { aQuota } from "../scaling/example-objects.ts";

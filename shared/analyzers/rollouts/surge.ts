@@ -2,7 +2,7 @@ import type { Undecided, View } from "../../engine/rule.ts";
 import { mustSurge, rollingLimitsOf } from "../../kubernetes/rolling-update.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
 import type { Subject } from "../../snapshot/entry.ts";
-import { presentCount, replicaRange } from "../../snapshot/relations/scaling.ts";
+import { presentCount, replicaRange } from "../../snapshot/relations/replicas.ts";
 import { unknownFloor } from "../scaling/scaler.ts";
 
 /** The Deployment's replica count, if at that count a rollout needs room for one more pod. Follows `scalers`. */

@@ -1,9 +1,10 @@
 import { defineRule } from "../../engine/rule.ts";
 import { describeAmount } from "../../kubernetes/resources.ts";
 import { through } from "../../snapshot/derived.ts";
+import { isParked } from "../../snapshot/relations/replicas.ts";
 import { limitRanges } from "../../snapshot/relations/resources.ts";
 import { quotaCharges, quotas } from "../../snapshot/relations/resources-quotas.ts";
-import { isParked, SCALERS, type Scaler, scalerRange, scalers, scaleTarget } from "../../snapshot/relations/scaling.ts";
+import { SCALERS, type Scaler, scalerRange, scalers, scaleTarget } from "../../snapshot/relations/scaling.ts";
 import { counted } from "../../wording.ts";
 import { aDeploymentRunning, anHpa } from "../example-objects.ts";
 import { aQuota } from "./example-objects.ts";

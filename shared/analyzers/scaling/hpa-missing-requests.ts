@@ -14,7 +14,8 @@ import { SCALERS, type Scaler } from "../../snapshot/relations/scaling.ts";
 import { inWords } from "../../wording.ts";
 import { aContainer, aDeployment, aDeploymentRunning, anHpa, anObject } from "../example-objects.ts";
 import { aScaledObject, aUtilizationMetric } from "./example-objects.ts";
-import { describeTarget, type ResourceMetric, resourceMetricsOf, scaledPod, targetTemplate } from "./scaler.ts";
+import { type ResourceMetric, resourceMetricsOf } from "./resource-metrics.ts";
+import { describeTarget, scaledPod, targetTemplate } from "./scaler.ts";
 
 function isReadable({ resources }: SizedContainer): boolean {
   return [resources, resources?.requests, resources?.limits].every((map) => map == null || isMap(map));

@@ -4,7 +4,8 @@ import type { Entry } from "../../snapshot/entry.ts";
 import { SCALERS, type Scaler } from "../../snapshot/relations/scaling.ts";
 import { ANY_CONTAINER, resizedResources, verticalScalers } from "../../snapshot/relations/scaling-peers.ts";
 import { aDeployment, anHpa, anObject } from "../example-objects.ts";
-import { describeTarget, resourceMetricsOf, scaledPod, targetTemplate } from "./scaler.ts";
+import { resourceMetricsOf } from "./resource-metrics.ts";
+import { describeTarget, scaledPod, targetTemplate } from "./scaler.ts";
 
 /** With no `containers` known, each of the VPA's policies may apply to one. */
 function resizes(vpa: Entry, resource: string, containers: readonly string[] | undefined): boolean {

@@ -1,6 +1,7 @@
 import { defineRule } from "../../engine/rule.ts";
 import { REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
-import { replicaRange, scalerRange, scalers } from "../../snapshot/relations/scaling.ts";
+import { replicaRange } from "../../snapshot/relations/replicas.ts";
+import { scalerRange, scalers } from "../../snapshot/relations/scaling.ts";
 import { serviceSelection } from "../../snapshot/relations/selectors.ts";
 import { aDeployment, anHpa, aService } from "../example-objects.ts";
 import { aScaledObject } from "./example-objects.ts";

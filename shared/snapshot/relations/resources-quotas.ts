@@ -10,8 +10,9 @@ import { defineFact, type Entry } from "../entry.ts";
 import { type Follower, perList, type Relation } from "../graph.ts";
 import { link, sameNamespace, toRange } from "../links.ts";
 import { standIns, workloadRef } from "./ownership.ts";
+import { rangeInView } from "./replicas.ts";
 import { containerDefaults, limitRanges, podFootprint, templateHolder } from "./resources.ts";
-import { rangeInView, SCALERS, scalers } from "./scaling.ts";
+import { SCALERS, scalers } from "./scaling.ts";
 
 export const quotas = sameNamespace({ sources: [...REPLICATED_WORKLOADS, ...SCALERS], targets: [RESOURCE_QUOTA] });
 

@@ -1,9 +1,9 @@
 import { type KubeObject, ownValue } from "../../kubernetes/object.ts";
-import { ARGO_ROLLOUT, HPA, keyOf, kindOfType, SCALED_OBJECT, typeInGroup, typeOf } from "../../kubernetes/types.ts";
-import { REPLICATED_WORKLOADS, WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
+import { HPA, keyOf, kindOfType, SCALED_OBJECT, typeInGroup, typeOf } from "../../kubernetes/types.ts";
+import { WORKLOADS } from "../../kubernetes/workloads.ts";
 import { derive, through } from "../derived.ts";
 import { defineFact, type Entry } from "../entry.ts";
-import { type Follower, perList, type Relation } from "../graph.ts";
+import { perList, type Relation } from "../graph.ts";
 import { reference } from "../links.ts";
 import { NOTHING } from "../snapshot.ts";
 import { controller, workloadRef } from "./ownership.ts";
@@ -84,11 +84,6 @@ export const scalers = derive({
   find: (graph, from) => graph.follow(declaredScalers, from),
 });
 
-/** Whether an Argo Rollout scales the workload whose template it runs to zero. */
-const takesOver = defineFact([ARGO_ROLLOUT], ({ spec }: Workload) =>
-  ["onsuccess", "progressively"].includes(spec?.workloadRef?.scaleDown ?? ""),
-);
-
 export const KEDA_PAUSED = "autoscaling.keda.sh/paused";
 export const KEDA_PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas";
 
@@ -116,72 +111,3 @@ export const scalerRange = defineFact(SCALERS, ({ spec, metadata }: Scaler, { ty
     reachesZero: min === 0 || spec?.idleReplicaCount === 0,
   };
 });
-
-/** `spec.replicas` and the first ordinal, as written. */
-export const statedReplicas = defineFact(REPLICATED_WORKLOADS, ({ spec }: Workload) => ({
-  replicas: spec?.replicas ?? undefined,
-  firstOrdinal: spec?.ordinals?.start ?? 0,
-}));
-
-export interface ReplicaRange {
-  /** The fewest pods while running, so at least 1; 0 if parked. */
-  floor: number;
-  ceiling: number;
-  scaler?: Entry;
-}
-
-const PARKED: ReplicaRange = { floor: 0, ceiling: 0 };
-
-/** A view, as far as replica counts need one. */
-export type CountingView = Follower & { isComplete(type: string, namespace: string): boolean };
-
-const combinedRange = perList((found): { min: number; max: number; wakes: boolean } | undefined => {
-  const combined = { min: Number.POSITIVE_INFINITY, max: 0, wakes: false };
-  for (const scaler of found) {
-    const { min, max, pausedBy } = scalerRange(scaler);
-    if (!Number.isInteger(min) || !Number.isInteger(max)) return undefined;
-    combined.min = Math.min(combined.min, min);
-    combined.max = Math.max(combined.max, max);
-    // An HPA leaves a workload at zero alone, unless its own minimum is zero. KEDA wakes it unless paused.
-    combined.wakes ||= scaler.type === HPA ? min === 0 : pausedBy !== KEDA_PAUSED;
-  }
-  return combined;
-});
-
-/** A workload's range if every scaler is in view. Follows `scalers`. */
-export function rangeInView(graph: Follower, workload: Entry): ReplicaRange | undefined {
-  if (!REPLICATED_WORKLOADS.includes(workload.type)) return undefined;
-  if (graph.follow(workloadRef.inverse, workload).some(takesOver)) return PARKED;
-  const { replicas } = statedReplicas(workload);
-  const found = graph.follow(scalers, workload);
-  if (found.length === 0) {
-    const count = replicas ?? 1;
-    return Number.isInteger(count) && count >= 0 ? { floor: count, ceiling: count } : undefined;
-  }
-  const range = combinedRange(found, graph);
-  if (!range) return undefined;
-  if (range.max === 0 || (replicas === 0 && !range.wakes)) return PARKED;
-  const floor = Math.max(1, range.min);
-  return { floor, ceiling: Math.max(floor, range.max), scaler: found[0] };
-}
-
-/**
- * How many pods a workload can have. Follows `scalers`. Undefined for a kind with no replica count or a count of the
- * wrong type, and `"unknown"` if the count is left to a scaler that may be out of view.
- */
-export function replicaRange(view: CountingView, workload: Entry): ReplicaRange | "unknown" | undefined {
-  const range = rangeInView(view, workload);
-  const defaulted = range && range !== PARKED && !range.scaler && statedReplicas(workload).replicas === undefined;
-  return defaulted && !view.isComplete(HPA, workload.namespace) ? "unknown" : range;
-}
-
-/** Follows `scalers`. */
-export function isParked(graph: Follower, workload: Entry): boolean {
-  return rangeInView(graph, workload)?.ceiling === 0;
-}
-
-/** The count that a workload runs at now, or will when its manifest is applied. */
-export function presentCount(workload: Entry, { floor, ceiling }: ReplicaRange): number {
-  const { replicas } = statedReplicas(workload);
-  return Number.isInteger(replicas) ? Math.min(Math.max(floor, replicas as number), ceiling) : floor;
-}

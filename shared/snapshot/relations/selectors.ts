@@ -8,7 +8,8 @@ import type { Follower, Relation } from "../graph.ts";
 import { namesOrdinals, ordinalsNamed } from "../pod-labels.ts";
 import { selection } from "../selection.ts";
 import { standIns, workloadRef } from "./ownership.ts";
-import { replicaRange, scalers, statedReplicas } from "./scaling.ts";
+import { replicaRange, statedReplicas } from "./replicas.ts";
+import { scalers } from "./scaling.ts";
 
 /** The relations that one kind of pod selector gives rise to. */
 export interface PodSelection {
