@@ -23,6 +23,8 @@ export interface Occasion {
   created?: boolean;
   /** The subject as it was, if it has just changed itself. */
   previous?: KubeObject;
+  /** Only a neighbour has changed. */
+  indirect?: boolean;
   /** A first sight or a resync: take notes, but open nothing. */
   silent?: boolean;
 }

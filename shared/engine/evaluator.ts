@@ -20,12 +20,15 @@ export type Result =
   | { state: "waiting"; rule: string; recheckAt: number }
   | { state: "excused"; rule: string; recheckAt?: number };
 
+const WIDE_LIST = 500;
+
 class RuleView implements View {
   readonly origin: Origin;
   readonly release: number;
   readonly now: number;
   readonly #graph: Graph;
   declared: ReadonlySet<Relation> | undefined;
+  wideLists = 0;
 
   constructor(graph: Graph, { origin, release, now }: Setting) {
     this.origin = origin;
@@ -36,7 +39,9 @@ class RuleView implements View {
 
   follow(relation: Relation, from: Entry): readonly Entry[] {
     if (!this.declared?.has(relation)) throw new Error("it follows a relation that it does not declare");
-    return this.#graph.follow(relation, from);
+    const found = this.#graph.follow(relation, from);
+    if (found.length > WIDE_LIST) this.wideLists++;
+    return found;
   }
 
   isComplete(type: string, namespace: string): boolean {
@@ -75,6 +80,11 @@ export class Evaluator {
     this.ruleset = ruleset;
     this.#view = new RuleView(this.graph, setting);
     this.#cluster = cluster;
+  }
+
+  /** How often a rule has been given many hundreds of neighbours. */
+  get wideLists(): number {
+    return this.#view.wideLists;
   }
 
   /** The results of the state rules. A rule that is not among them passed, or does not apply. */

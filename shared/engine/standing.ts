@@ -18,6 +18,8 @@ export interface Standing {
   pending: { rule: string; since: number }[];
   notEvaluated: { rule: string; reason: string }[];
   trails: Trails;
+  /** It has so many neighbours that evaluating it is slow, as a budget with an empty selector may. */
+  wide?: true;
 }
 
 export const CLEAN: Standing = { findings: [], pending: [], notEvaluated: [], trails: {} };
@@ -46,6 +48,7 @@ export function labelsOf({ object: { metadata } }: Subject): Labels {
 
 /** Evaluates one object of a cluster, and says how its findings move from where they stood. */
 export function reassess(evaluator: Evaluator, subject: Subject, last: Standing, at: Circumstances): Transition {
+  const { wideLists } = evaluator;
   const { results, trails, endings, recheckAt } = evaluateChanges(evaluator, subject, last.trails, at);
   const standing: Standing = { findings: [], pending: [], notEvaluated: [], trails };
   const transition: Transition = { standing, opened: [], changed: [], resolved: [], recheckAt };
@@ -89,5 +92,6 @@ export function reassess(evaluator: Evaluator, subject: Subject, last: Standing,
     const ending = Object.hasOwn(endings, finding.rule) ? endings[finding.rule] : undefined;
     transition.resolved.push({ finding, resolution: inForce ? (ending ?? "fixed") : "policy" });
   }
+  if (evaluator.wideLists > wideLists) standing.wide = true;
   return transition;
 }

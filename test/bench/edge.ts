@@ -111,7 +111,8 @@ async function wideChanges() {
     const objects = fleet(size, { namespaces: 1 }).objects();
     const { namespace } = objects[0].metadata;
     const workloads = objects.filter(({ spec }) => spec?.template).length;
-    const quota = anObject("v1", "ResourceQuota", { spec: { hard: { "requests.cpu": "100000" } } }, { namespace });
+    const hard = { "requests.cpu": "100000" };
+    const quota = anObject("v1", "ResourceQuota", { spec: { hard }, status: { hard, used: {} } }, { namespace });
     await onWorkerd(async (workerd) => {
       const [cluster, next] = [await synced(workerd, "one", objects), changesAmong(objects)];
       const changes = {

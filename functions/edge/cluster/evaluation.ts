@@ -16,6 +16,9 @@ import { type Reassessed, standingOf } from "./standing-store.ts";
 /** Objects evaluated in one transaction. A Worker's clock stands still while it computes, so budgets are counts. */
 export const STEP_OBJECTS = 400;
 
+/** A wide object takes its neighbours' changes together, this much later, so that none of them has to wait for it. */
+const WIDE_DELAY_MS = 5000;
+
 /** Nothing is evaluated until the first lists end, and what the first sweep finds gets no grace period. */
 type FirstSync = "listing" | "sweeping" | "done";
 
@@ -85,7 +88,7 @@ export class Evaluation {
     const ranges = new Map<string, Range>();
     for (const change of changes) {
       dependenciesOf(evaluator.ruleset).markAffected(evaluator.graph, change, {
-        entry: ({ key }) => marks.has(key) || marks.set(key, { silent }),
+        entry: ({ key }) => marks.has(key) || marks.set(key, { silent, indirect: true }),
         range: (range) => ranges.set(`${range.types} ${range.namespace}`, range),
       });
     }
@@ -183,6 +186,15 @@ export class Evaluation {
     for (const [subject, occasion] of subjects) {
       const row = rows.get(subject.id);
       const last = standingOf(row);
+      if (last.wide && occasion.indirect && !occasion.silent) {
+        outcomes.push({
+          id: subject.id,
+          row,
+          standing: last,
+          recheckAt: Math.min(row?.due ?? Infinity, now + WIDE_DELAY_MS),
+        });
+        continue;
+      }
       const grace = newTerms && usual === "usual" && last.pending.length === 0 ? "waived" : usual;
       const transition = reassess(evaluator, subject, last, { ...occasion, cluster, now, grace });
       const recheckAt = this.#visit(subject, { ...occasion, graph: evaluator.graph, now, firstSync, transition });

@@ -112,6 +112,21 @@ test("a bad event is reported and the rest are stored", async () => {
   expect(count(local)).toBe(2);
 });
 
+test("an object with hundreds of neighbours takes their changes together, and its own at once", async () => {
+  const workload = (index, replicas) => aDeployment({ replicas }, { name: `d${index}` });
+  const budget = (minAvailable) => aBudget({ minAvailable, selector: {} });
+  const workloads = Array.from({ length: 600 }, (_, index) => workload(index, 1));
+  const local = await start([...workloads, budget(600)], "pdb-blocks-eviction");
+  for (let second = 0; second < 5; second++) {
+    local.send([put(workload(second, 2))]);
+    expect(local.findings).toHaveLength(1);
+    await local.pass(1000);
+  }
+  expect(local.findings).toEqual([]);
+  local.send([put(budget(605))]);
+  expect(local.findings).toHaveLength(1);
+});
+
 test("a change that affects thousands goes on in steps, behind newer changes", async () => {
   const workloads = Array.from({ length: 1500 }, (_, i) => aDeployment({ replicas: 2 }, { name: `d${i}` }));
   const local = await start(workloads, "pdb-missing");
