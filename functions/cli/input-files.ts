@@ -38,10 +38,16 @@ async function drain(path: string, stream: AsyncIterable<Buffer>): Promise<Buffe
   return Buffer.concat(chunks);
 }
 
+async function standardInput(): Promise<Buffer> {
+  // A second reader would find it empty, and an empty `--live` hides every change.
+  if (process.stdin.readableEnded) throw new InputError("standard input (-) can stand for only one of the inputs");
+  return drain(STANDARD_INPUT, process.stdin);
+}
+
 /** The text of a file, a pipe, or standard input for `-`. */
 export async function readText(path: string): Promise<string> {
   try {
-    if (path === "-") return decodeText(await drain(STANDARD_INPUT, process.stdin));
+    if (path === "-") return decodeText(await standardInput());
     const stats = statSync(path);
     requireWithinLimit(path, stats.size);
     return decodeText(stats.isFile() ? readFileSync(path) : await drain(path, createReadStream(path)));

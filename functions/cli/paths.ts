@@ -7,9 +7,14 @@ function liesBelow(folder: string, path: string): boolean {
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }
 
-/** A path as code hosts want it: from the working folder where it lies below that, with forward slashes. */
+/**
+ * A path as code hosts want it: with forward slashes, and from the working folder where it lies below that. GitHub
+ * Actions places an annotation by its path in the checkout, whichever folder the step runs in.
+ */
 export function portablePath(file: string): string {
-  return (isAbsolute(file) && !liesBelow(".", file) ? file : relative(".", file)).replaceAll(sep, "/");
+  const checkout = process.env.GITHUB_WORKSPACE;
+  const root = checkout && liesBelow(checkout, file) ? checkout : ".";
+  return (isAbsolute(file) && !liesBelow(root, file) ? file : relative(root, file)).replaceAll(sep, "/");
 }
 
 /** False for standard input and for a pipe. */

@@ -7,6 +7,10 @@ export function pointerSegment(key: string): string {
   return key.replaceAll("~", "~0").replaceAll("/", "~1");
 }
 
+export function joinPointer(keys: readonly PropertyKey[]): string {
+  return keys.map((key) => `/${pointerSegment(String(key))}`).join("");
+}
+
 export function splitPointer(pointer: string): string[] {
   const segments = pointer.split("/").slice(1);
   return pointer.includes("~") ? segments.map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~")) : segments;

@@ -41,7 +41,7 @@ export interface Reading {
   skipped: string[];
 }
 
-function describeValue(value: unknown): string {
+export function describeValue(value: unknown): string {
   if (typeof value === "object") return Array.isArray(value) ? "a list" : "a map";
   return typeof value === "string" ? "text" : `the ${typeof value} ${value}`;
 }

@@ -6,7 +6,7 @@ import { isMap } from "../kubernetes/object.ts";
 export const POLICY_API_VERSION = "fencepost.dev/v1";
 export const POLICY_KIND = "Policy";
 
-export const MODES = ["report", "propose", "auto"] as const;
+const MODES = ["report", "propose", "auto"] as const;
 export type Mode = (typeof MODES)[number];
 
 const MAX_ENTRIES = 1000;

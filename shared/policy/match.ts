@@ -31,7 +31,7 @@ export function matchesPattern(pattern: string, text: string): boolean {
 }
 
 /** No patterns ask nothing, and an absent value matches no pattern. */
-export function matchesAny(patterns: string | readonly string[] | undefined, text: string | undefined): boolean {
+function matchesAny(patterns: string | readonly string[] | undefined, text: string | undefined): boolean {
   if (patterns === undefined) return true;
   if (text === undefined) return false;
   if (typeof patterns === "string") return matchesPattern(patterns, text);

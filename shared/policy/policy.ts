@@ -5,6 +5,7 @@ import { AllowList } from "../forwarding/allow-list.ts";
 import type { Labels } from "../kubernetes/object.ts";
 import { SECRET } from "../kubernetes/types.ts";
 import { type Manifest, readManifests, wholly } from "../manifests/read.ts";
+import { repeatedKeysIn } from "../manifests/repeated-keys.ts";
 import type { CustomRule } from "./admission/custom-rule.ts";
 import { isAdmissionPolicy, loadCustomRules } from "./admission/load.ts";
 import { Sight } from "./admission/sight.ts";
@@ -85,7 +86,10 @@ export function compilePolicy(text: string, file: string, { stored = false } = {
     faults,
   );
   const document = first && faults.parse(first, policyDocumentSchema);
-  if (!stored) checkRuleIds(manifests, document, faults);
+  if (!stored) {
+    checkRuleIds(manifests, document, faults);
+    if (first) for (const path of repeatedKeysIn(first)) faults.add(first, path, "is written twice");
+  }
   faults.throwIfAny();
   if (!document && customRules.length === 0) throw new InputError(`${file}: there is no policy in it`);
   return { document: document ?? DEFAULT_POLICY.document, customRules };

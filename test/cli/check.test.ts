@@ -1,9 +1,10 @@
 import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { aBudget, aDeployment, anHpa } from "../../shared/analyzers/example-objects.ts";
 import { toYaml } from "../../shared/manifests/write.ts";
 import { folderWith, runCommand } from "../support/in-process.ts";
+import { runCli } from "../support/service.ts";
 
 const RULE = "rollout-zero-availability";
 const risky = (metadata = {}) =>
@@ -61,6 +62,25 @@ test("a chart's templates are skipped from inside too, and a looping link is pas
   symlinkSync("loop", join(folder, "loop"));
   expect((await runCommand("check", join(folder, "templates/web"))).stderr).toContain("skipped 1 file");
   expect((await runCommand("check", folder, "--only", RULE)).code).toBe(0);
+});
+
+test("in GitHub Actions, a path starts at the checkout and not at the working folder", async () => {
+  const folder = folderWith({ "deploy/cart.yaml": RISKY });
+  vi.stubEnv("GITHUB_WORKSPACE", folder);
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect((await runCommand("check", join(folder, "deploy"), "-o", "github")).stdout).toContain(
+    "file=deploy/cart.yaml,",
+  );
+});
+
+test("standard input is refused as a second input, where it would be empty", async () => {
+  const { status, stderr } = await runCli(["check", "-", "--live", "-"], { input: RISKY });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("only one of the inputs")]);
+});
+
+test("each line of an error is marked as ours, and moves no cursor", async () => {
+  const { stderr } = await runCli(["check", "a\n::error::\x1b[2J"]);
+  expect(stderr).toMatch(/^fencepost: cannot read a\nfencepost: ::error::\\u001b\[2J: /);
 });
 
 test("an object that could not be read is not reported as missing", async () => {

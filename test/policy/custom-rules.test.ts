@@ -180,6 +180,14 @@ describe("findings", () => {
   ])("%s is stopped", (expression) => {
     expect(judgeBy(expression).reason).toContain("steps");
   });
+
+  test("long expressions with no loop are stopped when many params repeat them", () => {
+    const paramKind = { apiVersion: "v1", kind: "ConfigMap" };
+    const params = Array.from({ length: 1000 }, (_, i) => ({ ...paramKind, metadata: { name: `p${i}` } }));
+    const validations = Array(20).fill(Array(100).fill("has(object.spec)").join(" && "));
+    const policy = admissionPolicy("rule", validations, { paramKind }, { paramRef: { selector: {} } });
+    expect(judge([policy, params]).reason).toContain("steps");
+  });
 });
 
 describe("in a cluster", () => {

@@ -154,7 +154,7 @@ export class CustomRule {
     }
     let overall: Outcome = "skipped";
     for (const param of found) {
-      spend(STEPS_PER_REVIEW);
+      spend(STEPS_PER_REVIEW + this.#expressions.steps);
       const outcome = validate(this.#expressions, new Review(request, this.#expressions.variables, param), failsClosed);
       if (outcome instanceof Unknown || overall === "skipped") overall = outcome;
       if (typeof outcome === "object" && !(outcome instanceof Unknown)) return outcome;

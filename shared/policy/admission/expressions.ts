@@ -1,5 +1,6 @@
 import { InputError } from "../../errors.ts";
 import { compileExpression, type Resolver } from "../cel/compile.ts";
+import { stepsInSource } from "../cel/cost.ts";
 import { expectType, type Step } from "../cel/program.ts";
 import type { FieldPath } from "../faults.ts";
 import type { AdmissionPolicy } from "./schemas.ts";
@@ -18,6 +19,8 @@ export interface Expressions {
   validations: readonly Validation[];
   /** The names that any of them reads: `object`, `request` and so on. */
   reads: ReadonlySet<string>;
+  /** What it costs to run each of them once, apart from loops and calls. */
+  steps: number;
 }
 
 const REQUEST_FIELDS = new Set(
@@ -57,7 +60,9 @@ export function compileExpressions(
   const variables = new Map<string, Step>();
   const reads = new Set<string>();
   const resolve = resolver(spec, variables, reads);
+  let steps = 0;
   const compile = (source: string, type: string | undefined, ...path: FieldPath): Step => {
+    steps += stepsInSource(source.length);
     try {
       const program = compileExpression(source, resolve);
       return type ? expectType(program, type, "the expression") : program.run;
@@ -86,5 +91,5 @@ export function compileExpressions(
       ? compile(messageExpression, "string", "validations", index, "messageExpression")
       : undefined,
   }));
-  return { conditions, variables, validations, reads };
+  return { conditions, variables, validations, reads, steps };
 }

@@ -7,7 +7,7 @@ import {
   storedField,
   storedKeys,
 } from "../../kubernetes/defaults/shape.ts";
-import { pointerSegment } from "../../kubernetes/pointer.ts";
+import { joinPointer } from "../../kubernetes/pointer.ts";
 import { spend } from "../cel/cost.ts";
 import { Unknown } from "../cel/outcomes.ts";
 import type { Activation, Place } from "../cel/program.ts";
@@ -29,9 +29,7 @@ export function keysOf(place: Place | undefined): (string | number)[] {
 }
 
 export function pointerOf(place: Place | undefined): string {
-  return keysOf(place)
-    .map((key) => `/${pointerSegment(String(key))}`)
-    .join("");
+  return joinPointer(keysOf(place));
 }
 
 function describeKey(key: string | number): string {

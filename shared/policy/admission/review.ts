@@ -1,7 +1,7 @@
 import { shapeOf } from "../../kubernetes/defaults/kinds.ts";
 import { PLAIN, VERBATIM } from "../../kubernetes/defaults/shape.ts";
 import type { KubeObject, Labels } from "../../kubernetes/object.ts";
-import { pointerSegment } from "../../kubernetes/pointer.ts";
+import { joinPointer, pointerSegment } from "../../kubernetes/pointer.ts";
 import { groupOf, NAMESPACE } from "../../kubernetes/types.ts";
 import type { Subject } from "../../snapshot/entry.ts";
 import { attempt, Failure, type Setback, Unknown } from "../cel/outcomes.ts";
@@ -39,9 +39,9 @@ const NAME_ONLY_SIGHT = new Sight((pointer) => {
 
 function inCluster(type: string): Root["whyUnseen"] {
   return (place) => {
-    const pointer = keysOf(place).map((key) => (typeof key === "number" ? "/*" : `/${pointerSegment(key)}`));
-    const advice = ` unless the forwarder has --extra-field '${type}:${pointer.join("")}'`;
-    const canBeSent = type !== "Secret" && !/^(\/metadata(\/annotations)?)?$/.test(pointer.join(""));
+    const pointer = joinPointer(keysOf(place).map((key) => (typeof key === "number" ? "*" : key)));
+    const advice = ` unless the forwarder has --extra-field '${type}:${pointer}'`;
+    const canBeSent = type !== "Secret" && !/^(\/metadata(\/annotations)?)?$/.test(pointer);
     return `stays in the cluster${canBeSent ? advice : ""}`;
   };
 }

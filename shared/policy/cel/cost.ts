@@ -16,6 +16,11 @@ export function spend(steps: number): void {
   if (remaining < 0) throw new OverBudget();
 }
 
+/** An operation takes several characters to write, so an expression's length bounds its work outside loops and calls. */
+export function stepsInSource(characters: number): number {
+  return characters / 20;
+}
+
 export function spendOnText(characters: number): void {
   spend(characters / 10);
 }

@@ -1,6 +1,6 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { InputError } from "../../errors.ts";
-import { spend } from "./cost.ts";
+import { spend, stepsInSource } from "./cost.ts";
 import { attempt, fail, graver, type Setback } from "./outcomes.ts";
 import { type Activation, asBool, type Compiler, expectType, type Locals, type Program } from "./program.ts";
 import { BuiltMap, compare, entry, isList, MapValue, Optional, typeName, type Value } from "./values.ts";
@@ -98,8 +98,7 @@ function comprehension(compiler: Compiler, name: string, receiver: ASTNode, args
   const filter = condition && expectType(condition, "bool", `the filter of ${name}()`);
   const range = compiler.compile(receiver).run;
   const slot = compiler.depth;
-  // An operation takes several characters to write, so the length of the text bounds the work of one turn.
-  const stepsPerItem = 1 + parts.reduce((sum, { start, end }) => sum + end - start, 0) / 20;
+  const stepsPerItem = 1 + stepsInSource(parts.reduce((sum, { start, end }) => sum + end - start, 0));
 
   const run = (activation: Activation, locals: Locals): Value => {
     const source = range(activation, locals);

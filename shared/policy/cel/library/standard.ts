@@ -23,7 +23,7 @@ function byLibrary(expression: string, steps = 1): (a: Value, b?: Value) => Valu
   };
 }
 
-export function checkedInt(value: bigint): bigint {
+function checkedInt(value: bigint): bigint {
   return BigInt.asIntN(64, value) === value ? value : fail("integer overflow");
 }
 
