@@ -26,14 +26,16 @@ class RuleView implements View {
   readonly origin: Origin;
   readonly release: number;
   readonly now: number;
+  readonly rejectedWrite: Setting["rejectedWrite"];
   readonly #graph: Graph;
   declared: ReadonlySet<Relation> | undefined;
   wideLists = 0;
 
-  constructor(graph: Graph, { origin, release, now }: Setting) {
+  constructor(graph: Graph, { origin, release, now, rejectedWrite }: Setting) {
     this.origin = origin;
     this.release = release;
     this.now = now;
+    this.rejectedWrite = rejectedWrite;
     this.#graph = graph;
   }
 

@@ -13,6 +13,8 @@ export interface Setting {
   readonly release: number;
   /** Milliseconds since 1970. */
   readonly now: number;
+  /** In a cluster: what the API server keeps rejecting of a generator's writes for the object with this key. */
+  readonly rejectedWrite?: (key: string) => string | undefined;
 }
 
 /** All that a rule can see beyond its subject. `follow` takes only what the rule declares in `follows`. */

@@ -1,4 +1,5 @@
 import type { Dependent } from "../engine/affected.ts";
+import { InputError } from "../errors.ts";
 import { describeRef, type KubeObject } from "../kubernetes/object.ts";
 import type { Selector } from "../kubernetes/selectors.ts";
 import type { Subject } from "../snapshot/entry.ts";
@@ -60,6 +61,25 @@ export function emptyPass(): Pass {
 /** A warning or an error that leads with its object. */
 export function about({ kind, metadata }: KubeObject, message: string): string {
   return `${describeRef({ kind, namespace: metadata.namespace, name: metadata.name ?? "" })}: ${message}`;
+}
+
+/** Runs `work`, and notes a fault in `object` as an error of the pass. Tells whether there was none. */
+export function contained(pass: Pass, object: KubeObject, work: () => void): boolean {
+  try {
+    work();
+    return true;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const message = about(object, error.message);
+    // One fault can stop several things.
+    if (!pass.errors.includes(message)) pass.errors.push(message);
+    return false;
+  }
+}
+
+export function refuseMisfit(object: KubeObject, setting: PassSetting): void {
+  const misfit = setting.misfitOf?.(object);
+  if (misfit !== undefined) throw new InputError(misfit);
 }
 
 export interface Generator extends Dependent {

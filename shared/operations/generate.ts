@@ -3,10 +3,13 @@ import { build } from "../generators/blueprint.ts";
 import { about, type Intent, type PassSetting } from "../generators/generator.ts";
 import { GENERATORS } from "../generators/index.ts";
 import { misfitOf } from "../generators/stackset/misfit.ts";
+import { refusalOf } from "../generators/stackset/refusal.ts";
 import type { KubeObject } from "../kubernetes/object.ts";
 import { applyPatch, valueAt } from "../kubernetes/pointer.ts";
+import { NEWEST_RELEASE } from "../kubernetes/release.ts";
 import { parseTime } from "../kubernetes/time.ts";
 import { ROLLOUT_HISTORY } from "../kubernetes/types.ts";
+import { isSubdomain } from "../kubernetes/validation/formats.ts";
 import { entryOf } from "../snapshot/entry.ts";
 import { Graph } from "../snapshot/graph.ts";
 import { MemorySnapshot } from "../snapshot/memory-snapshot.ts";
@@ -20,8 +23,6 @@ export interface Generated {
   errors: string[];
 }
 
-export const CLUSTER_DOMAIN = /^[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*$/;
-
 /** The value of `--now`, in milliseconds. */
 export function timeOption(text: string | undefined): number | undefined {
   const time = parseTime(text);
@@ -32,14 +33,17 @@ export function timeOption(text: string | undefined): number | undefined {
 }
 
 /** Applies an intent to the objects that will be printed. Tells whether it could: two owners may want one name. */
-function record(printed: Map<string, KubeObject>, intent: Intent): boolean {
+function record(printed: Map<string, KubeObject>, intent: Intent, warnings: string[]): boolean {
   if (intent.op === "delete") return true;
   const object = intent.op === "set" ? intent.object : build(intent.blueprint);
   const { key } = entryOf(object);
   const known = printed.get(key);
   if (intent.op !== "set") {
-    if (!known) printed.set(key, object);
-    return !known;
+    if (known) return false;
+    printed.set(key, object);
+    const refusal = refusalOf(object, NEWEST_RELEASE);
+    if (refusal) warnings.push(about(object, `Kubernetes would refuse it: ${refusal}`));
+    return true;
   }
   const before = known ?? object;
   const value = build(intent.blueprint) as never;
@@ -55,7 +59,7 @@ export function generate(
   objects: readonly KubeObject[],
   options: Pick<PassSetting, "now" | "clusterDomains">,
 ): Generated {
-  const unfit = options.clusterDomains.find((domain) => domain.length > 253 || !CLUSTER_DOMAIN.test(domain));
+  const unfit = options.clusterDomains.find((domain) => !isSubdomain(domain));
   if (unfit !== undefined) throw new InputError(`a cluster domain is a DNS name such as example.org, not "${unfit}"`);
   const snapshot = new MemorySnapshot(
     objects.map((object) => entryOf(object)),
@@ -80,7 +84,7 @@ export function generate(
         for (const warning of pass.warnings) warnings.push(warning);
         for (const error of pass.errors) errors.push(error);
         for (const intent of pass.intents) {
-          if (record(printed, intent) || "object" in intent) continue;
+          if (record(printed, intent, warnings) || "object" in intent) continue;
           errors.push(about(intent.blueprint.literal, `${owner.object.kind} ${owner.name} and another both make it`));
         }
       } catch (error) {

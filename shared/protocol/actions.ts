@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { fixSchema, objectRefSchema, patchSchema } from "./findings.ts";
-import { planFields } from "./plans.ts";
+import { MAX_REJECTIONS, planFields, rejectionSchema } from "./plans.ts";
 
 /** The object that an action was worked out for, as the service last saw it. */
 export const targetSchema = objectRefSchema.extend({ uid: z.string().optional(), hash: z.string() });
@@ -33,5 +33,7 @@ export const outcomeSchema = z.object({
    */
   result: z.enum(["applied", "stale", "refused", "failed"]),
   reason: z.string().max(2048).optional(),
+  /** Of a plan that failed. */
+  rejections: z.array(rejectionSchema).max(MAX_REJECTIONS).optional(),
 });
 export type Outcome = z.infer<typeof outcomeSchema>;

@@ -45,6 +45,12 @@ const censusSchema = z.object({
 });
 export type PlanCensus = z.infer<typeof censusSchema>;
 
+export const MAX_REJECTIONS = 32;
+
+/** A step that the API server rejected, by its position. The cause quotes no value. */
+export const rejectionSchema = z.object({ step: z.int().min(0), cause: z.string().max(300) });
+export type Rejection = z.infer<typeof rejectionSchema>;
+
 export const MAX_STEPS = 2000;
 
 /** What a generator wants done for one owner, in order. The owner is the action's target. */

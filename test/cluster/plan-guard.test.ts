@@ -82,7 +82,7 @@ describe.skipIf(!hasControlPlane)("the forwarder's check of a plan", () => {
 
   async function expectNoWrite(plan, result, reason, settings) {
     const before = await versionsIn(plan.target.namespace);
-    expect(await carryOut(plan, settings)).toEqual({ result, reason: expect.stringContaining(reason) });
+    expect(await carryOut(plan, settings)).toMatchObject({ result, reason: expect.stringContaining(reason) });
     expect(await versionsIn(plan.target.namespace)).toEqual(before);
   }
 
@@ -172,7 +172,11 @@ describe.skipIf(!hasControlPlane)("the forwarder's check of a plan", () => {
   test("a namesake that is not ours is left as it is, and stops only the Stack's later children", async () => {
     await inNamespace("namesake", full, aService({}, { name: "cart-v1" }));
     const plan = await honestPlan("namesake");
-    expect(await carryOut(plan)).toEqual({ result: "failed", reason: "create Service cart-v1: status 409" });
+    expect(await carryOut(plan)).toEqual({
+      result: "failed",
+      reason: "create Service cart-v1: status 409",
+      rejections: [{ step: 3, cause: "something else has the name" }],
+    });
     const objects = await objectsIn("namesake");
     expect(objects.filter(({ kind }) => kind === "Ingress").map(({ metadata }) => metadata.name)).toEqual(["cart"]);
     expect(objects[0].status.observedStackVersion).toBe("v1");
@@ -188,6 +192,22 @@ describe.skipIf(!hasControlPlane)("the forwarder's check of a plan", () => {
     await inNamespace("rejected", aStackSet({ ingress: INGRESS, template: { version: "V_1" } }));
     await expectNoWrite(await honestPlan("rejected"), "failed", "create Stack cart-V_1: status 422");
     expect(logged.at(-1)[2].reason).toContain("metadata.name");
+  });
+
+  test.each([
+    ["misspelt", { readinessprobe: {} }, "readinessprobe: Unknown field"],
+    ["invalid", { imagePullPolicy: "hunter2" }, "imagePullPolicy: Unsupported value"],
+  ])("a pod template with a field that is %s is rejected, by its path alone", async (namespace, container, cause) => {
+    await inNamespace(namespace, aStackSet({ template: { podTemplate: aPodTemplate(container) } }));
+    const { rejections } = await carryOut(await honestPlan(namespace));
+    expect(rejections).toEqual([{ step: 1, cause: `spec.template.spec.containers[0].${cause}` }]);
+  });
+
+  test("a source may be named in another API version than the cluster now prefers", async () => {
+    await inNamespace("versions", aStackSet());
+    const plan = await honestPlan("versions");
+    for (const { source } of plan.steps.flatMap(({ copies }) => copies)) source.apiVersion = "zalando.org/v1beta1";
+    expect(await carryOut(plan)).toEqual({ result: "applied" });
   });
 
   test("a record never copies from a Secret, nor belongs to another release", async () => {

@@ -12,6 +12,7 @@ import { Outbox } from "./delivery/outbox.ts";
 import { Evaluation } from "./evaluation.ts";
 import { type ClusterFeature, type ClusterStores, FEATURE_DEPENDENTS } from "./feature.ts";
 import { LiveGenerators } from "./generators/live-generators.ts";
+import { RejectionStore } from "./generators/rejection-store.ts";
 import { Ingest } from "./ingest.ts";
 import { Inspection } from "./inspection.ts";
 import { Lease } from "./lease.ts";
@@ -71,6 +72,7 @@ export class Cluster {
       policy,
       remediations: new RemediationStore(database, outbox),
       holds: new RemediationHolds(database),
+      rejections: new RejectionStore(database),
       snapshot: () => new SqlSnapshot(database, new Coverage(database).isComplete),
     };
     this.remediations = new Remediations(this.stores);

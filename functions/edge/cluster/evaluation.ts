@@ -48,7 +48,8 @@ export class Evaluation {
 
   setting(now: number): Setting {
     const version = this.#stores.lease.session?.forwarder.kubernetesVersion;
-    return { origin: "cluster", release: parseRelease(version ?? "") ?? NEWEST_RELEASE, now };
+    const release = parseRelease(version ?? "") ?? NEWEST_RELEASE;
+    return { origin: "cluster", release, now, rejectedWrite: (key) => this.#stores.rejections.find(key) };
   }
 
   listsEnded(): void {

@@ -8,6 +8,7 @@ import type { Subject } from "../../../shared/snapshot/entry.ts";
 import type { Graph } from "../../../shared/snapshot/graph.ts";
 import type { Database } from "../database.ts";
 import type { Outbox } from "./delivery/outbox.ts";
+import type { RejectionStore } from "./generators/rejection-store.ts";
 import type { Lease } from "./lease.ts";
 import type { ObjectStore } from "./object-store.ts";
 import type { ClusterPolicy } from "./policy.ts";
@@ -30,6 +31,7 @@ export interface ClusterStores {
   policy: ClusterPolicy;
   remediations: RemediationStore;
   holds: RemediationHolds;
+  rejections: RejectionStore;
   /** A fresh view of the objects. */
   snapshot(): SqlSnapshot;
   now(): number;

@@ -1,5 +1,6 @@
 import type { Migration } from "../database.ts";
 import { PLANS_MIGRATION } from "./generators/plan-store.ts";
+import { REJECTION_TABLES } from "./generators/rejection-store.ts";
 import { HOLD_TABLES } from "./remediation/holds.ts";
 import { REMEDIATION_TABLES } from "./remediation/store.ts";
 import { TRACK_TABLES } from "./rollouts/tracker.ts";
@@ -24,5 +25,5 @@ const CORE_TABLES = `
 
 /** Step 1 creates every table. Once released, it and the tables that it names never change: append a step. */
 export const CLUSTER_MIGRATIONS: readonly Migration[] = [
-  [CORE_TABLES, REMEDIATION_TABLES, HOLD_TABLES, PLANS_MIGRATION, TRACK_TABLES].join(""),
+  [CORE_TABLES, REMEDIATION_TABLES, HOLD_TABLES, PLANS_MIGRATION, REJECTION_TABLES, TRACK_TABLES].join(""),
 ];

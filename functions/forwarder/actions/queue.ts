@@ -102,8 +102,8 @@ export class ActionQueue {
     }
   }
 
-  #conclude(id: string, { result, reason }: Result, site: ActionSite, about?: object): void {
-    const outcome = { id, result, reason: reason?.slice(0, 1024) };
+  #conclude(id: string, { result, reason, rejections }: Result, site: ActionSite, about?: object): void {
+    const outcome = { id, result, reason: reason?.slice(0, 1024), rejections };
     this.#outcomes.set(id, outcome);
     const [oldest = id] = this.#outcomes.keys();
     if (this.#outcomes.size > REMEMBERED_OUTCOMES) this.#outcomes.delete(oldest);

@@ -23,6 +23,8 @@ export interface WriteOptions {
   dryRun?: boolean;
   fieldManager?: string;
   subresource?: string;
+  /** Has the API server refuse an unknown field, which it would otherwise drop. */
+  strict?: boolean;
 }
 
 export interface WatchEvent {
@@ -185,6 +187,6 @@ export class KubeClient extends Transport {
   }
 }
 
-function writeQuery({ dryRun, fieldManager = FIELD_MANAGER }: WriteOptions): RequestOptions["query"] {
-  return { fieldManager, dryRun: dryRun ? "All" : undefined };
+function writeQuery({ dryRun, strict, fieldManager = FIELD_MANAGER }: WriteOptions): RequestOptions["query"] {
+  return { fieldManager, dryRun: dryRun ? "All" : undefined, fieldValidation: strict ? "Strict" : undefined };
 }

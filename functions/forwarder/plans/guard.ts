@@ -3,6 +3,7 @@ import { contentOf, neighbourOf } from "../../../shared/engine/applier.ts";
 import { type Blueprint, build } from "../../../shared/generators/blueprint.ts";
 import type { KubeObject } from "../../../shared/kubernetes/object.ts";
 import { sameJson } from "../../../shared/kubernetes/pointer.ts";
+import { typeOf } from "../../../shared/kubernetes/types.ts";
 import type { Step } from "../../../shared/protocol/plans.ts";
 
 /** The step is not one that the grant permits. */
@@ -26,6 +27,11 @@ export function demand(condition: unknown, reason: string): asserts condition {
   if (!condition) throw new Refusal(reason);
 }
 
+/** A watch stays on the API version that it began with, which a CRD may since have ceased to prefer. */
+function inAnyVersion(copies: (Step & { op: "set" })["copies"]): unknown {
+  return copies.map(({ source, from, to }) => [typeOf(source), source.name, from, to]);
+}
+
 /**
  * The value that a step writes, if the step is just what the generator's table gives for the live sources: the same
  * literal, and the same pointers into the same objects. So the service chooses only what went into `permitted`.
@@ -33,7 +39,10 @@ export function demand(condition: unknown, reason: string): asserts condition {
 export function matching<Value>(step: Step, permitted: Blueprint<Value> | undefined): Value {
   demand(permitted && step.op !== "delete", "its source asks for no such object");
   const { literal, copies } = contentOf(permitted);
-  demand(sameJson(step.copies, copies), "it copies from other objects or fields than its kind may");
+  demand(
+    sameJson(inAnyVersion(step.copies), inAnyVersion(copies)),
+    "it copies from other objects or fields than its kind may",
+  );
   demand(sameJson(step.literal, literal), "its content is not what its source gives");
   demand(step.op === "set" || sameJson(step.target, neighbourOf(literal as KubeObject)), "it is misnamed");
   return build(permitted);

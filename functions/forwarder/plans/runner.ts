@@ -4,13 +4,14 @@ import { CRD_MARK } from "../../../shared/generators/stackset/model.ts";
 import { describeRef, type KubeObject, ownValue } from "../../../shared/kubernetes/object.ts";
 import { KRUISE_ROLLOUT, POD, ROLLOUT_HISTORY, STACK, STACK_SET, typeOf } from "../../../shared/kubernetes/types.ts";
 import type { PlanAction } from "../../../shared/protocol/actions.ts";
-import type { Step } from "../../../shared/protocol/plans.ts";
+import { MAX_REJECTIONS, type Rejection, type Step } from "../../../shared/protocol/plans.ts";
 import type { Grant } from "../../../shared/protocol/wire.ts";
 import type { ActionContext, Result } from "../actions/context.ts";
 import { isWorthRetrying, KubeError, withoutValues } from "../kube/errors.ts";
 import { demand, type Guard, Refusal, Staleness, type Vetted } from "./guard.ts";
 import { historyGuard } from "./history-guard.ts";
 import { LiveObjects } from "./live-objects.ts";
+import { causeOf } from "./rejection.ts";
 import { stackSetGuard } from "./stackset-guard.ts";
 import { Writer } from "./writer.ts";
 
@@ -47,7 +48,8 @@ async function vet(guard: Guard, step: Step): Promise<Vetted> {
 async function writeAll(steps: readonly Vetted[], { kube, log, report }: ActionContext): Promise<Result> {
   const writer = new Writer(kube);
   const done = new Set<number>();
-  const rejections: string[] = [];
+  const rejections: Rejection[] = [];
+  const reasons: string[] = [];
   for (const [position, vetted] of steps.entries()) {
     if (!vetted.step.needs.every((needed) => done.has(needed))) continue;
     try {
@@ -55,15 +57,16 @@ async function writeAll(steps: readonly Vetted[], { kube, log, report }: ActionC
       done.add(position);
     } catch (error) {
       if (!(error instanceof KubeError) || isWorthRetrying(error)) throw error;
-      // The server and its webhooks quote what they reject, and that was copied so as never to reach the service.
       const step = describeStep(vetted.step);
       log("warn", "a step of a plan was rejected", { step, reason: withoutValues(error) });
-      rejections.push(`${step}: status ${error.status}`);
+      rejections.push({ step: position, cause: causeOf(error) });
+      reasons.push(`${step}: status ${error.status}`);
     }
   }
   // With these ahead of the outcome, the service's next pass starts from what this one left.
   await Promise.all(writer.results.map(([ref, object]) => report(ref, object)));
-  return rejections.length > 0 ? { result: "failed", reason: rejections.join("; ") } : { result: "applied" };
+  if (rejections.length === 0) return { result: "applied" };
+  return { result: "failed", reason: reasons.join("; "), rejections: rejections.slice(0, MAX_REJECTIONS) };
 }
 
 /** Carries out generators' plans. Nothing is written until the inputs and every step have been checked. */

@@ -11,6 +11,9 @@ import { replacementFor } from "./replacement.ts";
 /** A Deployment's status changes often, which conflicts with an update without making it wrong. */
 const UPDATE_ATTEMPTS = 4;
 
+/** Our CRDs take any pod template, so a misspelt field would otherwise be dropped without a word. */
+const STRICT = { strict: true };
+
 /** An object as the server stored it, or undefined once it is deleted. */
 type Written = [ObjectRef, KubeObject | undefined];
 
@@ -39,7 +42,7 @@ export class Writer {
   }
 
   async #send(step: Step, live: KubeObject, value: unknown): Promise<KubeObject | undefined> {
-    if (step.op === "create") return this.#kube.create(this.#finished(step, value as KubeObject));
+    if (step.op === "create") return this.#kube.create(this.#finished(step, value as KubeObject), STRICT);
     if (step.op === "update") return this.#update(step, live, this.#finished(step, value as KubeObject));
     if (step.op === "delete") return void (await this.#kube.delete(refOf(live), { uid: step.uid }));
     const { resourceVersion } = this.#stored(live.kind, step.target.name, live).metadata;
@@ -62,7 +65,7 @@ export class Writer {
         throw new Staleness(`${describeRef(step.target)} has changed`);
       }
       try {
-        return await this.#kube.replace(replacementFor(live, desired));
+        return await this.#kube.replace(replacementFor(live, desired), STRICT);
       } catch (error) {
         if (!hasStatus(error, 409) || attempt === UPDATE_ATTEMPTS) throw error;
         live = await this.#kube.get(refOf(vetted));

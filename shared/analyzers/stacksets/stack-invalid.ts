@@ -8,8 +8,9 @@ import {
   type StackSet,
   standInFor,
 } from "../../generators/stackset/model.ts";
-import { currentStackName, newStack, TEMPLATE_SPEC, versionOf } from "../../generators/stackset/new-stack.ts";
+import { currentStackName, isStackDue, newStack, TEMPLATE_SPEC } from "../../generators/stackset/new-stack.ts";
 import { belongsTo, namedOwner } from "../../generators/stackset/ownership.ts";
+import { refusalOf } from "../../generators/stackset/refusal.ts";
 import { backendPortOf, checkAdditionalBackends, sharedRouting } from "../../generators/stackset/routing.ts";
 import { CHILD_MAKERS } from "../../generators/stackset/stack-children.ts";
 import { statedWeights } from "../../generators/stackset/traffic.ts";
@@ -36,10 +37,16 @@ function faultIn(work: () => void): Violation | undefined {
   }
 }
 
-function childFault(stack: Stack, stackSet: StackSet): Violation | undefined {
+function childFault(stack: Stack, stackSet: StackSet, { origin, release }: View): Violation | undefined {
   const choices = { replicas: 1, prescaledTo: 0, weight: 0, clusterDomains: [] };
   const fault = faultIn(() => {
-    for (const make of Object.values(CHILD_MAKERS)) make(stack, stackSet, choices);
+    const children = Object.values(CHILD_MAKERS).flatMap((make) => make(stack, stackSet, choices) ?? []);
+    // What a cluster holds arrives trimmed, so only files can be validated.
+    if (origin !== "files") return;
+    for (const child of children.map(build)) {
+      const refusal = refusalOf(child, release);
+      if (refusal) throw new InputError(`Kubernetes would refuse its ${child.kind}, whose ${refusal}`);
+    }
   });
   // A clash with an additional backend is the StackSet's fault, and is reported there.
   if (!fault || fault.path.endsWith("/additionalBackends")) return undefined;
@@ -50,30 +57,33 @@ function judgeStack(stack: Subject<Stack>, view: View): Verdict {
   const named = view.follow(namedOwner, stack).filter(({ type }) => type === STACK_SET);
   const stackSet = named.map(routingOf).find((owner) => belongsTo(stack.object, owner)) ?? standInFor(stack.object);
   if (hasOtherController(stackSet) || faultIn(() => backendPortOf(stackSet))) return undefined;
-  return childFault(stack.object, stackSet);
+  return childFault(stack.object, stackSet, view);
 }
 
 function judgeStackSet(subject: Subject<StackSet>, view: View): Verdict {
   const stackSet = subject.object;
   if (hasOtherController(stackSet)) return undefined;
   const stacks = view.follow(namedOwner.inverse, subject).filter(({ type }) => type === STACK);
-  const current = currentStackName(stackSet);
-  const exists = stacks.some(({ name }) => name === current);
-  const due = !exists && stackSet.status?.observedStackVersion !== versionOf(stackSet);
+  const due = isStackDue(stackSet, stacks);
   const fault = faultIn(() => {
     if (backendPortOf(stackSet) === undefined) return;
     for (const part of ["spec", "status"] as const) statedWeights(stackSet, part);
-    checkAdditionalBackends(stackSet, due ? [...stacks, { name: current }] : stacks);
+    checkAdditionalBackends(stackSet, due ? [...stacks, { name: currentStackName(stackSet) }] : stacks);
   });
   if (fault) return { ...fault, message: `Its traffic cannot be routed: ${fault.message}` };
   if (due) {
-    const inTemplate = childFault(build(newStack(stackSet)) as Stack, stackSet);
+    const inTemplate = childFault(build(newStack(stackSet)) as Stack, stackSet, view);
     return inTemplate && { ...inTemplate, path: inTemplate.path.replace("/spec", TEMPLATE_SPEC) };
   }
   // Files seldom hold a StackSet's Stacks.
   if (stacks.length > 0 || view.origin !== "cluster" || !view.isComplete(STACK, subject.namespace)) return undefined;
   const unserved = faultIn(() => sharedRouting("ingress", stackSet, []));
   return unserved && { ...unserved, absence: true };
+}
+
+function judgeWrites({ key }: Subject, view: View): Verdict {
+  const message = view.rejectedWrite?.(key);
+  return message === undefined ? undefined : { path: "/spec", message };
 }
 
 function aStackSet(spec: object, template: object = {}): KubeObject {
@@ -108,7 +118,7 @@ export const stackInvalid = defineRule({
     };
   },
   check: (subject, view) =>
-    subject.type === STACK
+    (subject.type === STACK
       ? judgeStack(subject as Subject<Stack>, view)
-      : judgeStackSet(subject as Subject<StackSet>, view),
+      : judgeStackSet(subject as Subject<StackSet>, view)) ?? judgeWrites(subject, view),
 });

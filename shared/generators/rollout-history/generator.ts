@@ -1,8 +1,10 @@
 import { fingerprint } from "../../engine/fingerprint.ts";
 import { describeRef } from "../../kubernetes/object.ts";
+import { NEWEST_RELEASE } from "../../kubernetes/release.ts";
 import { labelValue, selectorOfMap } from "../../kubernetes/selectors.ts";
 import { parseTime } from "../../kubernetes/time.ts";
 import * as types from "../../kubernetes/types.ts";
+import * as formats from "../../kubernetes/validation/formats.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
 import { defineFact, type Subject } from "../../snapshot/entry.ts";
 import type { Graph } from "../../snapshot/graph.ts";
@@ -24,7 +26,6 @@ import { completedStatus, podsMatching, releaseSelector } from "./steps.ts";
 
 const { KRUISE_ROLLOUT, ROLLOUT_HISTORY, keyOf, kindOfType } = types;
 const EXHIBIT_TYPES = [...WORKLOAD_TYPES, types.SERVICE, types.INGRESS, types.HTTP_ROUTE];
-const LABEL_VALUE = /^[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?$/;
 
 const release = defineFact([KRUISE_ROLLOUT], releaseOf);
 
@@ -65,13 +66,12 @@ function freeSuffix({ key, namespace, name }: Subject, id: string, graph: Graph)
 
 function open(pass: Pass, rollout: Subject<KruiseRollout>, graph: Graph): void {
   const { id } = release(rollout);
-  const unfit = [rollout.name, id].find((value) => !LABEL_VALUE.test(value));
+  const [unfit] = [rollout.name, id].flatMap((value) => formats.labelValue(value, NEWEST_RELEASE) ?? []);
   if (unfit === undefined) {
     const blueprint = openRecord(rollout.object, id, freeSuffix(rollout, id, graph));
     pass.intents.push({ op: "create", blueprint, needs: [] });
   } else {
-    const rule = "at most 63 letters, digits, dots, dashes and underscores, with a letter or digit at each end";
-    pass.warnings.push(about(rollout.object, `no record is made, since "${unfit}" is not a label value (${rule})`));
+    pass.warnings.push(about(rollout.object, `no record is made, since a label value ${unfit.problem}`));
   }
 }
 

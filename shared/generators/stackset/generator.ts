@@ -3,12 +3,12 @@ import { STACK, STACK_SET } from "../../kubernetes/types.ts";
 import { through } from "../../snapshot/derived.ts";
 import type { Subject } from "../../snapshot/entry.ts";
 import type { Graph } from "../../snapshot/graph.ts";
-import { emptyPass, type Generator, type Pass, type PassSetting, setPart } from "../generator.ts";
+import { contained, emptyPass, type Generator, type Pass, type PassSetting, setPart } from "../generator.ts";
 import { hasOtherController, type Stack, type StackSet, standInFor } from "./model.ts";
 import { belongsTo, CHILD_TYPES, childrenOf, namedOwner } from "./ownership.ts";
-import { addChildren, contained } from "./stack-children.ts";
-import { observeStack, statusOf } from "./stack-state.ts";
-import { forgetTraffic, passOverStackSet } from "./stackset-pass.ts";
+import { addChildren } from "./stack-children.ts";
+import { forgetTraffic, observeStack, statusOf } from "./stack-state.ts";
+import { passOverStackSet } from "./stackset-pass.ts";
 
 function passOverLoneStack(pass: Pass, subject: Subject<Stack>, graph: Graph, setting: PassSetting): void {
   const stack = subject.object;

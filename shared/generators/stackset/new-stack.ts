@@ -12,6 +12,12 @@ export function currentStackName(stackSet: StackSet): string {
   return `${nameOf(stackSet)}-${versionOf(stackSet)}`;
 }
 
+/** Each version gets its Stack once, so one that was deleted stays deleted. */
+export function isStackDue(stackSet: StackSet, stacks: readonly { name: string }[]): boolean {
+  const current = currentStackName(stackSet);
+  return stackSet.status?.observedStackVersion !== versionOf(stackSet) && !stacks.some(({ name }) => name === current);
+}
+
 /** The Stack of the template's present version. */
 export function newStack(stackSet: StackSet): Blueprint {
   const ports = itemsOf(stackSet.spec?.stackTemplate?.spec?.service?.ports);

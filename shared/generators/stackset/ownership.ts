@@ -52,9 +52,14 @@ export function ownedBy(owner: Subject, graph: Follower): Subject[] {
   return named.filter(({ object }) => belongsTo(object, owner.object));
 }
 
+/** Later stackset-controllers route each Stack's share of the traffic through an Ingress or RouteGroup of its own. */
+export function isTrafficSegment({ type, name }: Subject, stack: Subject): boolean {
+  return (type === INGRESS || type === ROUTE_GROUP) && name === `${stack.name}-traffic-segment`;
+}
+
 /** One child of each type, preferring the one with its owner's name. A Service or HPA may hang on the Deployment. */
 export function childrenOf(owner: Subject, graph: Follower): Children {
-  const owned = ownedBy(owner, graph);
+  const owned = ownedBy(owner, graph).filter((child) => !isTrafficSegment(child, owner));
   const indirect = owned
     .flatMap((child) => (child.type === DEPLOYMENT ? ownedBy(child, graph) : []))
     .filter(({ type }) => type === SERVICE || type === HPA);

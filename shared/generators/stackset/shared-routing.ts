@@ -1,12 +1,11 @@
 import { type KubeObject, ownValue } from "../../kubernetes/object.ts";
 import { parseTime } from "../../kubernetes/time.ts";
 import { INGRESS, ROUTE_GROUP } from "../../kubernetes/types.ts";
-import type { Intent, Pass } from "../generator.ts";
+import { contained, type Intent, type Pass } from "../generator.ts";
 import { secondAfter } from "./lifecycle.ts";
 import { type StackSet, UPDATED_AT } from "./model.ts";
 import type { Children } from "./ownership.ts";
 import { type Share, sharedRouting } from "./routing.ts";
-import { contained } from "./stack-children.ts";
 
 /** How long an Ingress and a RouteGroup overlap, so that load balancers and DNS have taken up the new one. */
 const HAND_OVER_MS = 300_000;

@@ -1,8 +1,7 @@
-import { InputError } from "../../errors.ts";
 import type { KubeObject } from "../../kubernetes/object.ts";
 import { DEPLOYMENT, HPA, INGRESS, ROUTE_GROUP, SERVICE } from "../../kubernetes/types.ts";
 import type { Blueprint } from "../blueprint.ts";
-import { about, type Intent, type Pass, type PassSetting } from "../generator.ts";
+import { about, contained, type Intent, type Pass, type PassSetting, refuseMisfit } from "../generator.ts";
 import { autoscalerOf } from "./autoscaler.ts";
 import { deploymentOf } from "./deployment.ts";
 import { type Stack, type StackSet, scalingOf } from "./model.ts";
@@ -28,23 +27,6 @@ export const CHILD_MAKERS: Record<ChildType, (stack: Stack, of: StackSet, choice
     [INGRESS]: (stack, stackSet, { clusterDomains }) => stackRouting("ingress", stack, stackSet, clusterDomains),
     [ROUTE_GROUP]: (stack, stackSet, { clusterDomains }) => stackRouting("routegroup", stack, stackSet, clusterDomains),
   };
-
-/** Runs `work`, and notes a fault in `object` as an error of the pass. Tells whether there was none. */
-export function contained(pass: Pass, object: KubeObject, work: () => void): boolean {
-  try {
-    work();
-    return true;
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    pass.errors.push(about(object, error.message));
-    return false;
-  }
-}
-
-export function refuseMisfit(object: KubeObject, setting: PassSetting): void {
-  const misfit = setting.misfitOf?.(object);
-  if (misfit !== undefined) throw new InputError(misfit);
-}
 
 function warningsAbout(stack: Stack): string[] {
   const warnings: string[] = [];

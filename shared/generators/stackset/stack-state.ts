@@ -104,6 +104,12 @@ export function observeStack(stack: Stack, children: Children, stackSet: StackSe
   return state;
 }
 
+/** Without routing there are no weights, and so neither idleness nor prescaling. */
+export function forgetTraffic(state: StackState): void {
+  state.idleSince = undefined;
+  state.prescaling = undefined;
+}
+
 export function hasTraffic({ desired, actual }: StackState): boolean {
   return desired > 0 || actual > 0;
 }

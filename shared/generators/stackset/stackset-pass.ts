@@ -3,32 +3,17 @@ import { STACK } from "../../kubernetes/types.ts";
 import type { Subject } from "../../snapshot/entry.ts";
 import type { Graph } from "../../snapshot/graph.ts";
 import { build, byName } from "../blueprint.ts";
-import { about, type Intent, type Pass, type PassSetting, setPart } from "../generator.ts";
+import { about, contained, type Intent, type Pass, type PassSetting, refuseMisfit, setPart } from "../generator.ts";
 import { ageStacks, surplusOf } from "./lifecycle.ts";
 import { labelsUnder, SpecError, STACK_SET_LABEL, type Stack, type StackSet } from "./model.ts";
-import { currentStackName, newStack, TEMPLATE_SPEC, versionOf } from "./new-stack.ts";
-import { childrenOf, ownedBy } from "./ownership.ts";
+import { currentStackName, isStackDue, newStack, TEMPLATE_SPEC, versionOf } from "./new-stack.ts";
+import { childrenOf, isTrafficSegment, ownedBy } from "./ownership.ts";
 import { backendPortOf, checkAdditionalBackends } from "./routing.ts";
 import type { StackSetStatus } from "./schema.ts";
 import { addSharedRouting, retiredRouting } from "./shared-routing.ts";
-import { addChildren, refuseMisfit } from "./stack-children.ts";
-import { hasTraffic, observeStack, type StackState, statusOf } from "./stack-state.ts";
+import { addChildren } from "./stack-children.ts";
+import { forgetTraffic, hasTraffic, observeStack, type StackState, statusOf } from "./stack-state.ts";
 import { settleTraffic } from "./traffic.ts";
-
-/** Without routing there are no weights, and so neither idleness nor prescaling. */
-export function forgetTraffic(state: StackState): void {
-  state.idleSince = undefined;
-  state.prescaling = undefined;
-}
-
-function canRoute(stackSet: StackSet, states: readonly StackState[]): boolean {
-  try {
-    checkAdditionalBackends(stackSet, states);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 function stackSetStatus(stackSet: StackSet, states: readonly StackState[], version?: string): StackSetStatus {
   const servicePort = backendPortOf(stackSet);
@@ -55,15 +40,16 @@ export function passOverStackSet(pass: Pass, owner: Subject<StackSet>, graph: Gr
   const stacks = ownedBy(owner, graph).filter(({ type }) => type === STACK) as Subject<Stack>[];
   const states = stacks.map((stack) => observeStack(stack.object, childrenOf(stack, graph), stackSet, setting));
   const current = states.find(({ name }) => name === currentStackName(stackSet));
-  const due = !current && stackSet.status?.observedStackVersion !== versionOf(stackSet);
+  const due = isStackDue(stackSet, states);
   const blueprint = due ? newStack(stackSet) : undefined;
   const added = blueprint && observeStack(build(blueprint) as Stack, {}, stackSet, setting);
   if (added) states.push(added);
   states.sort(byName);
 
+  const routable = contained(pass, stackSet, () => checkAdditionalBackends(stackSet, states));
   const deadlines: number[] = [];
   if (routed) {
-    const warnings = settleTraffic(stackSet, states, !canRoute(stackSet, states), setting);
+    const warnings = settleTraffic(stackSet, states, !routable, setting);
     pass.warnings.push(...warnings.map((warning) => about(stackSet, warning)));
     deadlines.push(...ageStacks(stackSet, states, setting.now));
   } else states.forEach(forgetTraffic);
@@ -85,9 +71,12 @@ export function passOverStackSet(pass: Pass, owner: Subject<StackSet>, graph: Gr
   pass.intents.push(status, setPart(stackSet, "/spec/traffic", traffic.length > 0 ? traffic : undefined, [status]));
   for (const state of kept) pass.intents.push(setPart(state.stack, "/status", statusOf(state), [status]));
 
-  for (const { object, from } of retiredRouting(stackSet, existing)) {
+  // A segment that stayed would go on sending its old share to a Stack that counts as idle.
+  const segments = stacks.flatMap((stack) => ownedBy(stack, graph).filter((child) => isTrafficSegment(child, stack)));
+  const retired = [...retiredRouting(stackSet, existing), ...segments.map(({ object }) => ({ object, from: 0 }))];
+  for (const { object, from } of retired) {
     if (from > setting.now) deadlines.push(from);
-    else if (canRoute(stackSet, states)) pass.intents.push({ op: "delete", object, needs: [status] });
+    else if (routable) pass.intents.push({ op: "delete", object, needs: [status] });
   }
   for (const state of surplus) {
     if (state !== added) pass.intents.push({ op: "delete", object: state.stack, needs: [status] });

@@ -8,9 +8,9 @@ const ALLOWED = { allow: ["stacksets"] };
 const stackSet = aStackSet({ ingress: INGRESS, metadata: { uid: "u" } });
 const stepsOf = ({ steps }) => steps.map(({ op, target, part = "" }) => `${op} ${target.kind} ${target.name}${part}`);
 
-async function answer(local, result) {
+async function answer(local, result, rejections) {
   const [{ id }] = await local.cluster.actions();
-  local.send([], [{ id, result }]);
+  local.send([], [{ id, result, rejections }]);
   await local.pass(0);
 }
 
@@ -93,6 +93,27 @@ test("a failing plan waits twice as long each time, until the forwarder is resta
   expect(await local.cluster.actions()).toHaveLength(1);
 });
 
+test.each([
+  ["Deployment", "Stack"],
+  ["Ingress", "StackSet"],
+])("a %s that is rejected three times gives a finding on the %s, until it is written", async (kind, subject) => {
+  const local = await rehearsed(aStackSet({ ingress: INGRESS }), (rehearsal) => {
+    rehearsal.objects = rehearsal.objects.filter((object) => object.kind !== kind);
+  });
+  const reported = () => local.findings.filter(({ rule }) => rule === "stack-invalid");
+  for (const seconds of [1, 2, 4]) {
+    expect(reported()).toEqual([]);
+    const [{ steps }] = await local.cluster.actions();
+    const step = steps.findIndex(({ target }) => target.kind === kind);
+    await answer(local, "failed", [{ step, cause: "something else has the name" }]);
+    await local.pass(seconds * 1000);
+  }
+  const message = expect.stringMatching(`rejects the ${kind} cart.*: something else has the name`);
+  expect(reported()).toMatchObject([{ object: { kind: subject }, message }]);
+  await answer(local, "applied");
+  expect(reported()).toEqual([]);
+});
+
 test("an Ingress goes only when its RouteGroup has stood for five minutes, and last", async () => {
   const deletionsAfter = async (seconds) => {
     const local = await rehearsed(aStackSet({ ingress: INGRESS, routegroup: ROUTE_GROUP }), (rehearsal) => {
@@ -118,4 +139,16 @@ test("an error in a Stack prunes none of its children", async () => {
   };
   expect(await deletionsWith({})).toEqual(["delete HorizontalPodAutoscaler cart-v1", "delete Ingress cart-v1"]);
   expect(await deletionsWith({ service: { ports: [{ port: 1 }] } })).toEqual([]);
+});
+
+test("the traffic segments of an adopted Stack go, but not before the weighted Ingress is written", async () => {
+  const local = await rehearsed(aStackSet({ ingress: INGRESS }), (rehearsal) => {
+    const segment = structuredClone(rehearsal.find("Ingress", "cart-v1"));
+    segment.metadata.name = "cart-v1-traffic-segment";
+    rehearsal.objects = [...rehearsal.objects.filter(({ kind }) => kind !== "Ingress"), segment];
+  });
+  const [plan] = await local.cluster.actions();
+  const steps = stepsOf(plan);
+  expect(steps.filter((step) => step.startsWith("delete"))).toEqual(["delete Ingress cart-v1-traffic-segment"]);
+  expect(plan.steps.at(-1).needs.map((position) => steps[position])).toEqual(["create Ingress cart"]);
 });

@@ -133,6 +133,23 @@ describe("errors", () => {
     expect(rehearsal.weights).toEqual({ "cart-v1": 0, "cart-v2": 100 });
   });
 
+  test("a backend that clashes with a Stack that is being removed is reported too", () => {
+    const rehearsal = released(["a", "b", "c"], { routegroup: { ...ROUTE_GROUP }, stackLifecycle: { limit: 1 } });
+    rehearsal.find("StackSet", "cart").spec.routegroup.additionalBackends = [{ name: "cart-a", type: "shunt" }];
+    rehearsal.now += 600_000;
+    expect(rehearsal.pass().errors).toEqual([expect.stringContaining("the Stack cart-a")]);
+  });
+
+  test.each([
+    [{ version: "1.2.3" }, "Service", "metadata.name must be"],
+    [{ podTemplate: aPodTemplate({ image: null }) }, "Deployment", "image is required"],
+    [{ autoscaler: { minReplicas: 5, maxReplicas: 2 } }, "HorizontalPodAutoscaler", "maxReplicas"],
+  ])("a template with %j gives a warning and a finding, since Kubernetes refuses its %s", (template, kind, cause) => {
+    const expected = expect.stringMatching(`${kind}.*${cause}`);
+    expect(new Rehearsal(aStackSet({ template })).pass()).toMatchObject({ errors: [], warnings: [expected] });
+    expect(findingsOf("stack-invalid", [aStackSet({ template })])).toMatchObject([{ message: expected }]);
+  });
+
   test("a Stack's error is a finding on that Stack, at the field", () => {
     const rehearsal = released(["v1", "v2"]);
     expect(findingsOf("stack-invalid", rehearsal.objects)).toEqual([]);

@@ -4,8 +4,9 @@ import { fingerprint } from "../../../../shared/engine/fingerprint.ts";
 import type { Census, Generator } from "../../../../shared/generators/generator.ts";
 import { GENERATORS } from "../../../../shared/generators/index.ts";
 import { describeSelector } from "../../../../shared/kubernetes/selectors.ts";
+import { keyOf, STACK } from "../../../../shared/kubernetes/types.ts";
 import type { Action, Outcome, PlanAction } from "../../../../shared/protocol/actions.ts";
-import { MAX_STEPS, type PlanCensus } from "../../../../shared/protocol/plans.ts";
+import { MAX_STEPS, type PlanCensus, type Rejection } from "../../../../shared/protocol/plans.ts";
 import type { Subject } from "../../../../shared/snapshot/entry.ts";
 import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
 import type { StoredEntry } from "../sql-snapshot.ts";
@@ -17,6 +18,8 @@ const PLANS_AT_ONCE = 16;
 const STEPS_LENGTH = 256 * 1024;
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 300_000;
+/** A rejection can pass by itself, as while a deleted namesake is being collected, so only a repeated one is reported. */
+const LASTING_ATTEMPTS = 3;
 
 function generatorOf({ type }: Subject): Generator | undefined {
   return GENERATORS.find(({ subjects }) => subjects.includes(type));
@@ -52,7 +55,7 @@ export class LiveGenerators implements ClusterFeature {
     if (state?.stage === IN_FLIGHT) return undefined;
     const allowed = this.#stores.lease.session?.forwarder.allow.includes(generator.grant);
     if (!allowed || !generator.needs.every((type) => graph.snapshot.isComplete(type, owner.namespace))) {
-      if (state) this.#plans.remove(key);
+      if (state) this.#forget(key);
       return undefined;
     }
 
@@ -60,6 +63,7 @@ export class LiveGenerators implements ClusterFeature {
     const pass = generator.pass(owner, graph, { now, clusterDomains, live: true });
     const { steps, settled, settledOnceApplied } = compare(pass.intents, state?.settled ?? [], now);
     if (steps.length === 0) {
+      if (state) this.#setRejections(key, new Map());
       if (settled.length > 0) this.#plans.save({ key, stage: IDLE, settled });
       else if (state) this.#plans.remove(key);
       return pass.recheckAt;
@@ -81,7 +85,7 @@ export class LiveGenerators implements ClusterFeature {
   }
 
   deleted(before: Subject): void {
-    if (generatorOf(before)) this.#plans.remove(before.key);
+    if (generatorOf(before)) this.#forget(before.key);
   }
 
   hasNews(): boolean {
@@ -103,7 +107,7 @@ export class LiveGenerators implements ClusterFeature {
    * Whatever the result, the same plan now has to wait. If it was applied or stale, the events that make it obsolete
    * are on their way; if it failed or was refused, each repeat waits twice as long.
    */
-  outcome({ id, result }: Outcome, now: number): void {
+  outcome({ id, result, rejections = [] }: Outcome, now: number): void {
     if (!id.startsWith("plan/")) return;
     const pending = this.#plans.pending(PLANS_AT_ONCE).values();
     const state = pending.map(({ key }) => this.#plans.find(key)).find((found) => found?.action?.id === id);
@@ -116,7 +120,34 @@ export class LiveGenerators implements ClusterFeature {
       settled: (result === "applied" && settledOnceApplied) || state.settled,
       last: last && { ...last, attempts: last.attempts + 1, retryAt: now + delay },
     });
+    if (result === "applied" || rejections.length > 0) this.#noteRejections(state, rejections);
     this.#stores.queue.mark([[key, { silent: true }]]);
+  }
+
+  /** Files each rejection under the Stack that the written object is named after, or else under the plan's owner. */
+  #noteRejections({ key: owner, action, last }: PlanState, rejections: readonly Rejection[]): void {
+    const lasting = (last?.attempts ?? 0) + 1 >= LASTING_ATTEMPTS;
+    const messages = new Map<string, string>();
+    for (const { step, cause } of rejections) {
+      const { op, target } = action?.steps[step] ?? {};
+      if (!target) continue;
+      const stack = keyOf(STACK, action?.target.namespace ?? "", target.name);
+      const isStacks = !(op === "create" && target.kind === "Stack") && this.#stores.snapshot().get(stack);
+      const key = isStacks ? stack : owner;
+      if (messages.has(key) || !(lasting || this.#stores.rejections.find(key))) continue;
+      messages.set(key, `The API server rejects the ${target.kind} ${target.name}: ${cause}.`);
+    }
+    this.#setRejections(owner, messages);
+  }
+
+  #setRejections(owner: string, messages: ReadonlyMap<string, string>): void {
+    const { queue, rejections } = this.#stores;
+    queue.mark(rejections.replace(owner, messages).map((key) => [key, { silent: true }]));
+  }
+
+  #forget(owner: string): void {
+    this.#plans.remove(owner);
+    this.#setRejections(owner, new Map());
   }
 
   /** A forwarder is often restarted with the permission or the option for want of which its plans failed. */

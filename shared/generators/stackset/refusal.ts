@@ -1,0 +1,12 @@
+import type { KubeObject } from "../../kubernetes/object.ts";
+import { typeOf } from "../../kubernetes/types.ts";
+import { faultsOf } from "../../kubernetes/validation/kinds.ts";
+import { describeFault } from "../../kubernetes/validation/schema.ts";
+
+/** Why the API server would refuse a generated object, as far as can be told without it. */
+export function refusalOf(object: KubeObject, release: number): string | undefined {
+  // An owner that is new has no uid yet, which whoever applies the object fills in.
+  const applied = { ...object, metadata: { ...object.metadata, ownerReferences: undefined } };
+  const [first] = faultsOf(typeOf(object), applied, release) ?? [];
+  return first && describeFault(first);
+}
