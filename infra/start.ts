@@ -57,7 +57,7 @@ async function run(service: SelfHosted, context: string | undefined): Promise<nu
 
 const command = defineCommand({
   usage: ["start [--context NAME]"],
-  description: "As `npm start -- OPTIONS`, serves four example clusters, or watches one real cluster read-only.",
+  description: "As `npm start -- OPTIONS`, serves three example clusters, or watches one real cluster read-only.",
   options: {
     context: { type: "string", value: "NAME", help: "Watch this context of your kubeconfig, in place of the examples" },
     port: { type: "string", value: "N", default: "8787", help: "The port to listen on, on 127.0.0.1" },

@@ -13,7 +13,7 @@ import { Problem, problemOf } from "../edge/problem.ts";
 import { Empty } from "./components/basics.tsx";
 import { Layout, type Section } from "./components/layout.tsx";
 import { readForm } from "./form.ts";
-import { href } from "./links.ts";
+import { href } from "../../shared/links.ts";
 import { type Session, sessionOf } from "./session.ts";
 
 export interface Page {

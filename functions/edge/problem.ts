@@ -10,9 +10,7 @@ const TITLES = {
   412: "Precondition Failed",
   413: "Content Too Large",
   415: "Unsupported Media Type",
-  422: "Unprocessable Content",
   426: "Upgrade Required",
-  428: "Precondition Required",
   429: "Too Many Requests",
   500: "Internal Server Error",
   503: "Service Unavailable",
@@ -36,6 +34,10 @@ export class Problem extends Error {
     const headers = { ...this.headers, "content-type": "application/problem+json" };
     return Response.json({ type: "about:blank", title: TITLES[status], status, detail }, { status, headers });
   }
+}
+
+export function foreignCursor(): Problem {
+  return new Problem(400, "The cursor does not come from this listing with these filters.");
 }
 
 /** An unexpected error goes to the log, and the caller learns only that there was one. */

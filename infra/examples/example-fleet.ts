@@ -15,14 +15,12 @@ interface Example {
   rollouts?: [deployment: `${string}/${string}`, tag: string, until: Stage][];
   /** A rule whose proposed fix is approved. */
   approve?: string;
-  /** It calls once, and so goes stale in a few minutes. */
-  silent?: boolean;
 }
 
 const EXAMPLES: Record<string, Example> = {
   "example-staging": {
     labels: { env: "staging", region: "eu" },
-    files: ["shop", "platform", "staging"],
+    files: ["shop", "platform", "staging", "webhook"],
     rollouts: [
       ["platform/gateway", "3.3.0", "complete"],
       ["shop/cart", "2.5.0", "complete"],
@@ -46,7 +44,6 @@ const EXAMPLES: Record<string, Example> = {
       ["platform/gateway", "3.3.0", "progressing"],
     ],
   },
-  "example-lab": { labels: { env: "lab" }, files: ["platform", "lab"], silent: true },
 };
 
 const LISTED_WITHIN_MS = 10_000;
@@ -87,7 +84,7 @@ async function applyFix(api: ApiClient, example: ExampleCluster, cluster: string
 }
 
 async function play(api: ApiClient, id: string, example: Example): Promise<void> {
-  const { labels, files, rollouts = [], approve, silent } = example;
+  const { labels, files, rollouts = [], approve } = example;
   // The objects live in this process, so what the service knows of an earlier run's no longer holds.
   await api.call("DELETE /v1/clusters/{id}", { params: { id } }).catch((error) => {
     if (!(error instanceof ApiError && error.status === 404)) throw error;
@@ -102,10 +99,10 @@ async function play(api: ApiClient, id: string, example: Example): Promise<void>
   await briefly(
     async () => (await api.call("GET /v1/rollouts", { query: { cluster: id } })).rollouts.length >= rollouts.length,
   );
-  if (!silent) void cluster.keepPolling();
+  void cluster.keepPolling();
 }
 
-/** Four clusters with faults, rollouts and an applied fix, all made through the service's routes. */
+/** Three clusters with faults, rollouts and an applied fix, all made through the service's routes. */
 export async function playExamples(api: ApiClient): Promise<void> {
   for (const [id, example] of Object.entries(EXAMPLES)) await play(api, id, example);
 }

@@ -1,4 +1,4 @@
-# In three of the example clusters. The cart's strategy is one cause with three findings.
+# In every example cluster. The cart's strategy is one cause with three findings.
 apiVersion: v1
 kind: Namespace
 metadata: { name: shop }

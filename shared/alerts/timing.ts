@@ -1,7 +1,8 @@
 /** When a destination is told. Each wait here trades a little delay for fewer messages. */
 
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
+import { doubled } from "../backoff.ts";
+import { HOUR_MS, MINUTE_MS } from "../time-units.ts";
+
 
 const QUIET_MS = 2000;
 const BUSY_QUIET_MS = 6000;
@@ -45,7 +46,7 @@ function quietAt(pace: Pace, arrivals: Arrivals): number {
 
 /** A round closes once news pauses, or when its window ends. A burst that outlasts a window doubles the next. */
 export function closesAt(pace: Pace, arrivals: Arrivals): number {
-  const window = Math.min(MINUTE_MS, FIRST_WINDOW_MS * 2 ** cutShortBefore(pace, arrivals));
+  const window = doubled(FIRST_WINDOW_MS, cutShortBefore(pace, arrivals), MINUTE_MS);
   return Math.min(quietAt(pace, arrivals), arrivals.first + window);
 }
 

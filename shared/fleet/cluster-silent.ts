@@ -1,7 +1,8 @@
+import { MINUTE_MS } from "../time-units.ts";
 import type { RuleInfo, Violation, Waiting } from "../engine/rule.ts";
 import type { Identity } from "./digest.ts";
 
-export const SILENCE_MS = 5 * 60_000;
+export const SILENCE_MS = 5 * MINUTE_MS;
 
 export const clusterSilent: RuleInfo = {
   id: "cluster-silent",

@@ -1,9 +1,10 @@
+import { HOUR_MS } from "../time-units.ts";
 import type { RuleInfo, Violation } from "../engine/rule.ts";
 import { ROLLING_WORKLOADS } from "../rollouts/reading.ts";
 import { containerPath, type Digest } from "./digest.ts";
 import { ABSENT } from "./traits.ts";
 
-export const DRIFT_MS = 3_600_000;
+export const DRIFT_MS = HOUR_MS;
 const FEWEST_COPIES = 3;
 
 export const fleetDrift: RuleInfo = {

@@ -1,3 +1,4 @@
+import { DAY_MS } from "../time-units.ts";
 import * as z from "zod";
 import { kubeObjectSchema, objectRefSchema, patchSchema, timeSchema } from "./findings.ts";
 
@@ -15,7 +16,6 @@ export type RemediationState = (typeof REMEDIATION_STATES)[number];
 /** The actor of whatever happens by itself. */
 export const SERVICE_ACTOR = "fencepost";
 
-const DAY_MS = 24 * 3600_000;
 const KEPT_MS: Partial<Record<RemediationState, number>> = {
   applied: 90 * DAY_MS,
   reverted: 30 * DAY_MS,

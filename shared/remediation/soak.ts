@@ -1,9 +1,10 @@
+import { MINUTE_MS } from "../time-units.ts";
 import type { Workload } from "../kubernetes/workloads.ts";
 import { HEARTBEAT_MS } from "../protocol/wire.ts";
 import { counted } from "../wording.ts";
 
 /** A rollout takes a pod away for a while, so a shorter dip is no harm. */
-const DIP_TOLERATED_MS = 2 * 60_000;
+const DIP_TOLERATED_MS = 2 * MINUTE_MS;
 /** However short the soak, a watch needs time to show what the patch did. */
 const RESOLVED_WITHIN_MS = 30_000;
 const SOONEST_AGAIN_MS = 1000;

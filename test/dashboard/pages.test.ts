@@ -20,7 +20,7 @@ beforeAll(async () => {
   visitor = visitorOf(service);
   await visitor.signIn(service.adminToken);
   await syncExample(service, "eu", ["shop", "platform", "prod-eu"].flatMap(example));
-  await syncExample(service, "us", ["shop", "platform", "lab"].flatMap(example));
+  await syncExample(service, "us", ["shop", "platform", "webhook"].flatMap(example));
 });
 afterAll(() => service.stop());
 

@@ -10,7 +10,7 @@ import { hasControlPlane } from "../support/tools.ts";
 import { waitFor } from "../support/wait-for.ts";
 
 const SHOWN = {
-  "/": "example-lab",
+  "/": "findings in 3 clusters",
   "/findings": "3 clusters",
   "/remediations?state=applied": "platform/gateway",
   "/rollouts?outcome=stalled": "search:1.18.0 → search:1.19.0",
@@ -50,7 +50,8 @@ test("prints the examples' findings with fixes and commands that work, and the s
       const script = commands.match(/^ {2}.*/gm).join("\n");
       const output = execFileSync("sh", ["-ec", script], { encoding: "utf8", stdio: "pipe" });
       expect(output).toContain('"rule":"rollout-zero-availability"');
-      expect(output).toMatch(/^State: +approved$/m);
+      const approved = /^Remediation: +(\S+)$/m.exec(output)[1];
+      await waitFor(async () => (await visitor.request(`/remediations/${approved}`)).text.includes("Undo"));
     }
     expect(await run.stop("SIGINT")).toBe(0);
   }

@@ -1,6 +1,7 @@
+import { href } from "../../../shared/links.ts";
 import type { ApiClient } from "./api-client.ts";
 
 export async function signInLink(api: ApiClient): Promise<string> {
   const { code } = await api.call("POST /v1/sign-in-codes");
-  return `${api.server}/sign-in?${new URLSearchParams({ code })}`;
+  return api.server + href("/sign-in", { code });
 }

@@ -1,7 +1,7 @@
 import type { FC } from "hono/jsx";
 import type { RemediationStatus } from "../../../shared/protocol/api/remediations.ts";
 import type { Holds } from "../../edge/fleet/findings/overview.ts";
-import { pathOf } from "../links.ts";
+import { pathOf } from "../../../shared/links.ts";
 import { capitalised, Notice, Panel, Time } from "./basics.tsx";
 
 /** The kill switch, and the halts: those of one rule, if it is given. */

@@ -15,7 +15,7 @@ import {
 import { CauseList } from "../components/cause-list.tsx";
 import { ClusterState } from "../components/heat-map.tsx";
 import { NotEvaluatedList } from "../components/not-evaluated.tsx";
-import { href, pathOf } from "../links.ts";
+import { href, pathOf } from "../../../shared/links.ts";
 import { page } from "../page.tsx";
 import { listingQueryOf } from "../query.ts";
 

@@ -26,7 +26,7 @@ import { Diff, diffOfFix } from "../components/diff.tsx";
 import { HoldNotices } from "../components/holds.tsx";
 import { RemediationPanel } from "../components/remediation-panel.tsx";
 import { RolloutPanel } from "../components/rollout-chart.tsx";
-import { href, pathOf } from "../links.ts";
+import { href, pathOf } from "../../../shared/links.ts";
 import { page, type View } from "../page.tsx";
 import { queryOf, unlessMissing } from "../query.ts";
 

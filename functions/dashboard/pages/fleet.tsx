@@ -1,3 +1,4 @@
+import { HOUR_MS } from "../../../shared/time-units.ts";
 import type { FC } from "hono/jsx";
 import * as z from "zod";
 import { SEVERITIES } from "../../../shared/engine/finding.ts";
@@ -7,7 +8,7 @@ import { Empty, figure, Heading, Notice, Pager, Panel, SeverityTiles, Tabs, Tile
 import { HeatTable, ruleColumn, SEVERITY_COLUMNS } from "../components/heat-map.tsx";
 import { HoldNotices } from "../components/holds.tsx";
 import { TrendChart } from "../components/trend-chart.tsx";
-import { href } from "../links.ts";
+import { href } from "../../../shared/links.ts";
 import { page } from "../page.tsx";
 import { queryOf } from "../query.ts";
 import { originOf } from "../session.ts";
@@ -72,7 +73,7 @@ export const fleetPage = page("GET /", "check", async ({ context, fleet, session
   const [map, rules, points, fixes, holds] = await Promise.all([
     fleet.overview.heatMap(search, cursor, CLUSTERS_SHOWN),
     fleet.tallies.byRule(),
-    fleet.trend.points(SPAN_HOURS[span] * 3600_000),
+    fleet.trend.points(SPAN_HOURS[span] * HOUR_MS),
     fleet.remediationCounts.byState(),
     fleet.overview.holds(),
   ]);

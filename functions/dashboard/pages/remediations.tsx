@@ -10,7 +10,7 @@ import { ClusterLink, capitalised, Facts, Heading, Pager, Panel, Time } from "..
 import { Field, Filters, NothingListed, Select } from "../components/forms.tsx";
 import { HoldNotices, WavesPanel } from "../components/holds.tsx";
 import { RemediationPanel, StateBadge } from "../components/remediation-panel.tsx";
-import { href, pathOf } from "../links.ts";
+import { href, pathOf } from "../../../shared/links.ts";
 import { type Page, page } from "../page.tsx";
 import { listingQueryOf, unlessMissing } from "../query.ts";
 

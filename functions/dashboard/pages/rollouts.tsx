@@ -5,7 +5,7 @@ import { ROLLOUT_OUTCOMES, type Rollout, type RolloutOutcome } from "../../../sh
 import { elapsed } from "../../../shared/wording.ts";
 import { Badge, Heading, Pager, Panel, type Tone } from "../components/basics.tsx";
 import { Field, Filters, NothingListed, Select } from "../components/forms.tsx";
-import { href, pathOf } from "../links.ts";
+import { href, pathOf } from "../../../shared/links.ts";
 import { page } from "../page.tsx";
 import { listingQueryOf, unlessMissing } from "../query.ts";
 

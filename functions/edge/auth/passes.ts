@@ -1,10 +1,11 @@
+import { HOUR_MS, MINUTE_MS } from "../../../shared/time-units.ts";
 import type { Env } from "../env.ts";
 import { fleetOf } from "../fleet/client.ts";
 import type { Caller } from "./authenticate.ts";
 import { isSameSecret, signatureOf } from "./signed-token.ts";
 
 /** A pass stands in for a token in a browser: a `code` in a link, for one use, and a `session` in a cookie. */
-const LIFETIMES_MS = { code: 15 * 60_000, session: 12 * 3600_000 };
+const LIFETIMES_MS = { code: 15 * MINUTE_MS, session: 12 * HOUR_MS };
 type Kind = keyof typeof LIFETIMES_MS;
 
 /** The key holds both of the service's secrets, so changing either one ends every pass. */

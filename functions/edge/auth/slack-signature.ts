@@ -1,8 +1,9 @@
+import { MINUTE_MS } from "../../../shared/time-units.ts";
 import { Problem } from "../problem.ts";
 import { hmacSha256 } from "./hmac.ts";
 import { isSameSecret } from "./signed-token.ts";
 
-export const REPLAY_WINDOW_MS = 5 * 60_000;
+export const REPLAY_WINDOW_MS = 5 * MINUTE_MS;
 
 /** Gives the request's signature, if Slack made it within the replay window. */
 export async function verifySlackRequest(headers: Headers, body: string, secret: string | undefined): Promise<string> {

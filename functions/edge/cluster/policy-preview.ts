@@ -7,7 +7,7 @@ import type { Policy } from "../../../shared/policy/policy.ts";
 import { waveOfCluster } from "../../../shared/policy/queries.ts";
 import type { PolicyEffect } from "../../../shared/protocol/api/policy.ts";
 import { refOf } from "../../../shared/snapshot/entry.ts";
-import { compiledPolicy } from "../compiled-policies.ts";
+import { compiledPolicy } from "../policy/compiled-policies.ts";
 import { type Evaluation, STEP_OBJECTS } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
 import type { RemediationOffers } from "./remediation/offers.ts";

@@ -5,7 +5,7 @@ import type { Target } from "../../../shared/policy/match.ts";
 import { DEFAULT_POLICY_TEXT, type Policy } from "../../../shared/policy/policy.ts";
 import { blindSpots, modeFor } from "../../../shared/policy/queries.ts";
 import type { PolicyFile } from "../../../shared/protocol/api/policy.ts";
-import { compiledPolicy, sharedRuleset } from "../compiled-policies.ts";
+import { compiledPolicy, sharedRuleset } from "../policy/compiled-policies.ts";
 import type { Database } from "../database.ts";
 import { Coverage } from "./coverage.ts";
 import type { Lease } from "./lease.ts";

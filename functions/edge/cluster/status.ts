@@ -1,7 +1,7 @@
 import type { NotEvaluated } from "../../../shared/engine/finding.ts";
 import type { ClusterStatus } from "../../../shared/protocol/cluster-updates.ts";
 import { refOf } from "../../../shared/snapshot/entry.ts";
-import { Problem } from "../problem.ts";
+import { foreignCursor } from "../problem.ts";
 import { Coverage } from "./coverage.ts";
 import type { Evaluation } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
@@ -39,7 +39,7 @@ export class Status {
     notEvaluated: NotEvaluated[];
     cursor?: string;
   } {
-    if (!/^\d{1,15}$/.test(cursor)) throw new Problem(400, "cursor: it is not one that this listing gave.");
+    if (!/^\d{1,15}$/.test(cursor)) throw foreignCursor();
     const { database, standings, policy } = this.#stores;
     const snapshot = this.#stores.snapshot();
     const rows = standings.undecidedAfter(Number(cursor), limit + 1);

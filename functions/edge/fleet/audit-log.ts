@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../../shared/time-units.ts";
 import type { AuditEntry, AuditQuery } from "../../../shared/protocol/api/audit.ts";
 import { type AdminAct, FleetFeature } from "./feature.ts";
 import { readPage } from "./paging.ts";
@@ -9,7 +10,7 @@ export const AUDIT_TABLES = `
   CREATE INDEX audit_by_cluster ON audit (cluster);
   CREATE INDEX audit_by_subject ON audit (subject)`;
 
-const KEPT_MS = 400 * 24 * 3600_000;
+const KEPT_MS = 400 * DAY_MS;
 const EXPIRED_AT_ONCE = 1000;
 
 /** Who did what, and what came of it. Entries outlast their cluster. */

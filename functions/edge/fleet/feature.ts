@@ -54,6 +54,12 @@ export abstract class FleetFeature {
   /** Runs beside the other features' alarms. If it throws, it is tried again after a pause. */
   onAlarm?(now: number): void | Promise<void>;
 
+  /** The least value in a column of times, for `dueAt`. The names come from code. */
+  protected earliest(table: string, column: string): number | undefined {
+    const query = `SELECT ${column} AS time FROM ${table} WHERE ${column} IS NOT NULL ORDER BY ${column} LIMIT 1`;
+    return this.database.first<{ time: number }>(query)?.time;
+  }
+
   protected announce(act: AdminAct): void {
     for (const feature of this.fleet.hooks) feature.onAdminAct?.(act);
   }

@@ -1,7 +1,7 @@
 import { decodeBase64Url, encodeBase64Url } from "hono/utils/encode";
 import { fingerprint } from "../../../shared/engine/fingerprint.ts";
 import type { Database, SqlValue } from "../database.ts";
-import { Problem } from "../problem.ts";
+import { foreignCursor } from "../problem.ts";
 
 export interface PageRequest {
   limit: number;
@@ -26,17 +26,16 @@ function encodeCursor(cursor: Cursor): string {
 }
 
 function decodeCursor(text: string, listing: string, width: number): Cursor {
-  const refusal = new Problem(400, "The cursor does not come from this listing with these filters.");
   let cursor: unknown;
   try {
     cursor = JSON.parse(new TextDecoder().decode(decodeBase64Url(text)));
   } catch {
-    throw refusal;
+    throw foreignCursor();
   }
-  if (!Array.isArray(cursor) || cursor[0] !== listing || !Number.isInteger(cursor[1])) throw refusal;
+  if (!Array.isArray(cursor) || cursor[0] !== listing || !Number.isInteger(cursor[1])) throw foreignCursor();
   const after: unknown = cursor[2];
-  if (!Array.isArray(after) || after.length !== width) throw refusal;
-  if (!after.every((value) => typeof value === "string" || typeof value === "number")) throw refusal;
+  if (!Array.isArray(after) || after.length !== width) throw foreignCursor();
+  if (!after.every((value) => typeof value === "string" || typeof value === "number")) throw foreignCursor();
   return cursor as Cursor;
 }
 

@@ -63,10 +63,7 @@ export class RegistrationSync extends FleetFeature {
   }
 
   override dueAt(): number | undefined {
-    return (
-      this.database.first<{ at: number | null }>("SELECT min(retry_at) AS at FROM unsent_registrations")?.at ??
-      undefined
-    );
+    return this.earliest("unsent_registrations", "retry_at");
   }
 
   override async onAlarm(now: number): Promise<void> {

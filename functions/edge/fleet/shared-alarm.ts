@@ -1,3 +1,4 @@
+import { doubled } from "../../../shared/backoff.ts";
 import { logError } from "../problem.ts";
 import type { FleetFeature } from "./feature.ts";
 
@@ -10,7 +11,7 @@ const LONGEST_PAUSE_MS = 60_000;
 export class SharedAlarm {
   readonly #sleepers: readonly Sleeper[];
   readonly #setAlarm: (time: number) => void;
-  readonly #failures = new Map<Sleeper, { pause: number; until: number }>();
+  readonly #failures = new Map<Sleeper, { count: number; until: number }>();
   /** Each `setAlarm` is billed as a row, so it is called only to bring the alarm forward. */
   #armedFor: number;
 
@@ -45,9 +46,9 @@ export class SharedAlarm {
       await sleeper.onAlarm?.(now);
       this.#failures.delete(sleeper);
     } catch (error) {
-      const earlier = this.#failures.get(sleeper);
-      const pause = earlier ? Math.min(earlier.pause * 2, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS;
-      this.#failures.set(sleeper, { pause, until: Date.now() + pause });
+      const earlier = this.#failures.get(sleeper)?.count ?? 0;
+      const pause = doubled(FIRST_PAUSE_MS, earlier, LONGEST_PAUSE_MS);
+      this.#failures.set(sleeper, { count: earlier + 1, until: Date.now() + pause });
       logError("the fleet's scheduled work failed", error, { retryInMs: pause });
     }
   }

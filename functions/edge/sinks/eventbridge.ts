@@ -1,3 +1,4 @@
+import { doubled } from "../../../shared/backoff.ts";
 import {
   DescribeEventBusCommand,
   EventBridgeClient,
@@ -20,6 +21,9 @@ const TIME_BYTES = 14;
 /** A Worker may have six connections open, and other sinks need theirs. */
 const CALLS_AT_ONCE = 3;
 const BUS_CHECK_MS = 60_000;
+/** A call that is given up on has often been taken. Repeated as hastily, it would flood a slow bus with copies. */
+const FIRST_PATIENCE_MS = 30_000;
+const LONGEST_PATIENCE_MS = 240_000;
 const LONGEST_REASON = 500;
 const SECRETS = ["AWS_SESSION_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "AWS_ENDPOINT_URL"];
 
@@ -61,6 +65,8 @@ class EventBridgeSink implements EventSink {
   readonly #bus: string;
   #client: EventBridgeClient | undefined;
   #busSeenAt = 0;
+  /** Rounds that ran out of time since the bus was last prompt. */
+  #timeouts = 0;
 
   constructor(env: Env, bus: string) {
     this.#env = env;
@@ -91,7 +97,16 @@ class EventBridgeSink implements EventSink {
       call.entries.push({ EventBusName: this.#bus, Source: BUS_SOURCE, DetailType: type, Time, Detail });
       call.bytes += bytes;
     }
-    return failures.concat(...(await Promise.all(calls.map((call) => this.#put(client, call)))));
+    return failures.concat(await this.#putAll(client, calls));
+  }
+
+  async #putAll(client: EventBridgeClient, calls: Call[]): Promise<Failure[]> {
+    const startedAt = Date.now();
+    const deadline = AbortSignal.timeout(doubled(FIRST_PATIENCE_MS, this.#timeouts, LONGEST_PATIENCE_MS));
+    const failures = await Promise.all(calls.map((call) => this.#put(client, call, deadline)));
+    if (deadline.aborted) this.#timeouts += 1;
+    else if (Date.now() - startedAt < SINK_TIMEOUT_MS) this.#timeouts = 0;
+    return failures.flat();
   }
 
   /** EventBridge accepts and drops events for a bus that does not exist, so the bus is looked up first. */
@@ -104,9 +119,8 @@ class EventBridgeSink implements EventSink {
     this.#busSeenAt = Date.now();
   }
 
-  async #put(client: EventBridgeClient, { serials, entries }: Call): Promise<Failure[]> {
+  async #put(client: EventBridgeClient, { serials, entries }: Call, abortSignal: AbortSignal): Promise<Failure[]> {
     try {
-      const abortSignal = AbortSignal.timeout(SINK_TIMEOUT_MS);
       const { Entries = [] } = await client.send(new PutEventsCommand({ Entries: entries }), { abortSignal });
       return serials.flatMap((serial, index) => {
         const { ErrorCode, ErrorMessage } = Entries[index] ?? { ErrorCode: "NoResult" };
@@ -123,7 +137,9 @@ class EventBridgeSink implements EventSink {
 
   /** AWS answers a bad signature with the request that it expected, credentials included. */
   #reasonOf(error: unknown): string {
-    let reason = `${Object(error).name}: ${messageOf(error)}`;
+    const kind = Object(error).name;
+    if (kind === "AbortError") return "no answer in time";
+    let reason = `${kind}: ${messageOf(error)}`;
     for (const name of SECRETS) {
       const secret = setting(this.#env, name);
       if (secret) reason = reason.replaceAll(secret, `[${name}]`);

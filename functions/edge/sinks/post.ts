@@ -1,8 +1,9 @@
+import { HOUR_MS } from "../../../shared/time-units.ts";
 import type { Refusal } from "./sink.ts";
 
 export const SINK_TIMEOUT_MS = 10_000;
 /** So that a mistaken header cannot silence a sink for days. */
-const LONGEST_RETRY_AFTER_MS = 3600_000;
+const LONGEST_RETRY_AFTER_MS = HOUR_MS;
 const LONGEST_ANSWER = 256 * 1024;
 
 export interface Answer {

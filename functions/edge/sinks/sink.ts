@@ -1,3 +1,4 @@
+import { doubled } from "../../../shared/backoff.ts";
 import type { OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
 import type { Numbered } from "../cluster/delivery/outbox.ts";
 
@@ -40,5 +41,5 @@ const LONGEST_BACKOFF_MS = 30_000;
 
 /** How long to wait after this many failures in a row. The jitter keeps a fleet from retrying in step. */
 export function backoff(failures: number, firstMs: number): number {
-  return Math.round(Math.min(LONGEST_BACKOFF_MS, firstMs * 2 ** (failures - 1)) * (0.75 + Math.random() / 4));
+  return Math.round(doubled(firstMs, failures - 1, LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 4));
 }

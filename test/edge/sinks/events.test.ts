@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { CloudFormationClient, CreateStackCommand, DescribeStacksCommand } from "@aws-sdk/client-cloudformation";
 import { DescribeArchiveCommand, EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 import { tryEventSink } from "../../../functions/edge/sinks/event-sinks.ts";
 import { eventBridgeSink } from "../../../functions/edge/sinks/eventbridge.ts";
@@ -224,6 +224,20 @@ describe("EventBridge", () => {
         .sort((a, b) => a - b),
     ).toEqual([1, 1, 2, 10]);
     expect(await sink.send(someEvents(1, { padding: "é".repeat(130_000) }))).toMatchObject([{ permanent: true }]);
+  });
+
+  test("gives a slow bus more time with each try, and no longer once it is prompt", async () => {
+    const timeout = vi.spyOn(AbortSignal, "timeout");
+    onTestFinished(() => timeout.mockRestore());
+    const { sink } = await sinkAnswering(() => ({ body: { Entries: [{}] } }));
+    await sink.send(someEvents(1));
+    timeout.mockClear();
+    for (let tries = 0; tries < 2; tries++) {
+      timeout.mockReturnValueOnce(AbortSignal.abort());
+      expect(await sink.send(someEvents(1))).toEqual([{ serial: 0, reason: "no answer in time", permanent: false }]);
+    }
+    for (let tries = 0; tries < 2; tries++) expect(await sink.send(someEvents(1))).toEqual([]);
+    expect(timeout.mock.calls.flat()).toEqual([30_000, 60_000, 120_000, 30_000]);
   });
 
   test("repeats no credential from an error", async () => {

@@ -1,3 +1,4 @@
+import { DAY_MS, MINUTE_MS } from "../../../../shared/time-units.ts";
 import { messageOf } from "../../../../shared/errors.ts";
 import { logError } from "../../problem.ts";
 import { backoff, type Failure, type Refusal, type Sink } from "../../sinks/sink.ts";
@@ -11,10 +12,10 @@ const LOOK_AHEAD = 500;
 /** Of one read of the outbox, so that a round fits in a call to the Fleet object, which holds 32 MiB. */
 const READ_LENGTH = 4_000_000;
 /** Past either, what a failing sink has not taken is set aside. This is what bounds the outbox. */
-export const LONGEST_WAIT_MS = 3 * 24 * 3600_000;
+export const LONGEST_WAIT_MS = 3 * DAY_MS;
 const MAX_WAITING = 1_000_000;
 /** An update that fails for this long, although the sink took later ones in a few rounds, is itself the trouble. */
-const LONGEST_OVERTAKEN_MS = 10 * 60_000;
+const LONGEST_OVERTAKEN_MS = 10 * MINUTE_MS;
 const OVERTAKING_ROUNDS = 3;
 
 /** How far one sink has got. */

@@ -1,9 +1,10 @@
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import { describeRef } from "../../../../shared/kubernetes/object.ts";
 import { type Backlog, deliveryId, type Undelivered } from "../../../../shared/protocol/api/deliveries.ts";
 import type { ClusterStores } from "../feature.ts";
 import type { Numbered } from "./outbox.ts";
 
-export const UNDELIVERED_KEPT_MS = 30 * 24 * 3600_000;
+export const UNDELIVERED_KEPT_MS = 30 * DAY_MS;
 /** For each sink. */
 export const MAX_UNDELIVERED = 100_000;
 const ROWS_AT_ONCE = 500;

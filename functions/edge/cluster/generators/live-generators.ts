@@ -1,3 +1,4 @@
+import { doubled } from "../../../../shared/backoff.ts";
 import { firstThatFit } from "../../../../shared/engine/abridge.ts";
 import { compare } from "../../../../shared/engine/applier.ts";
 import { fingerprint } from "../../../../shared/engine/fingerprint.ts";
@@ -113,7 +114,7 @@ export class LiveGenerators implements ClusterFeature {
     const state = pending.map(({ key }) => this.#plans.find(key)).find((found) => found?.action?.id === id);
     if (!state) return;
     const { key, last, settledOnceApplied } = state;
-    const delay = Math.min(FIRST_RETRY_MS * 2 ** (last?.attempts ?? 0), LAST_RETRY_MS);
+    const delay = doubled(FIRST_RETRY_MS, last?.attempts ?? 0, LAST_RETRY_MS);
     this.#plans.save({
       key,
       stage: IDLE,

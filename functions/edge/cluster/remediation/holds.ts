@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import { inWords } from "../../../../shared/wording.ts";
 import type { Database } from "../../database.ts";
 
@@ -15,7 +16,7 @@ interface Hold {
 
 const MAX_REVERTS = 2;
 /** An object that is deleted and applied again is the same one to its owners. */
-const KEPT_AFTER_DELETION_MS = 30 * 24 * 3600_000;
+const KEPT_AFTER_DELETION_MS = 30 * DAY_MS;
 
 /** What keeps a rule's fix for an object from being applied by itself. It outlasts the remediations that led to it. */
 export class RemediationHolds {

@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import { briefOf, causeOf } from "../../../../shared/alerts/cause.ts";
 import {
   type Arrivals,
@@ -21,7 +22,6 @@ import { Round } from "./round.ts";
 import type { Sighting } from "./sighting-store.ts";
 import { alertStores } from "./stores.ts";
 
-const DAY_MS = 24 * 3600_000;
 /** How long a resolved finding is remembered, and so how long its Undo button works. */
 const RESOLVED_KEPT_MS = 7 * DAY_MS;
 const SWEEP_AT = "alerts-sweep-at";

@@ -9,7 +9,7 @@ import {
   type Undelivered,
 } from "../../../../shared/protocol/api/deliveries.ts";
 import { clusterOf } from "../../cluster/client.ts";
-import { Problem } from "../../problem.ts";
+import { foreignCursor, Problem } from "../../problem.ts";
 import { eventSinks } from "../../sinks/event-sinks.ts";
 import { Slack } from "../../sinks/slack.ts";
 import { FleetFeature } from "../feature.ts";
@@ -62,7 +62,7 @@ export class Backlogs extends FleetFeature {
     ...filter
   }: DeliveryQuery): Promise<{ deliveries: Undelivered[]; cursor?: string }> {
     const from = cursor === undefined ? { cluster: "", sink: "", serial: 0 } : placeOf(cursor);
-    if (!from) throw new Problem(400, "The cursor does not come from this listing.");
+    if (!from) throw foreignCursor();
     const found: Undelivered[] = [];
     for (const queue of this.#queues(filter, ({ undelivered }) => undelivered > 0)) {
       const order = compareQueues(queue, from);

@@ -27,7 +27,7 @@ export class SlackButtons extends FleetFeature {
   }
 
   override dueAt(): number | undefined {
-    return this.database.first<{ due: number }>("SELECT due FROM slack_presses ORDER BY due LIMIT 1")?.due;
+    return this.earliest("slack_presses", "due");
   }
 
   override async onAlarm(now: number): Promise<void> {

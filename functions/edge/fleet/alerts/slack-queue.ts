@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import { marked, message, type SlackMessage, section } from "../../../../shared/alerts/blocks.ts";
 import { concurrently } from "../../../../shared/concurrently.ts";
 import { fingerprint } from "../../../../shared/engine/fingerprint.ts";
@@ -29,7 +30,7 @@ const METHODS = {
 const SPACING_MS = 1100;
 const UPDATE_SPACING_MS = 1300;
 const FIRST_RETRY_MS = 2000;
-const LONGEST_WAIT_MS = 24 * 3600_000;
+const LONGEST_WAIT_MS = DAY_MS;
 /** If the object is lost in mid-request, the alarm takes over after this long. */
 const BACKSTOP_MS = 5000;
 const PAUSES = "slack-pauses";

@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import type { ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
 import { FleetFeature } from "../feature.ts";
 import type { RegisteredCluster } from "../registry.ts";
@@ -7,7 +8,7 @@ export const TREND_TABLE = "CREATE TABLE trend (time INTEGER PRIMARY KEY, counts
 
 /** Changes within this long share a row. */
 const RESOLUTION_MS = 10_000;
-const KEPT_MS = 31 * 24 * 3600_000;
+const KEPT_MS = 31 * DAY_MS;
 const POINTS = 72;
 
 export interface TrendPoint {
@@ -19,7 +20,7 @@ export interface TrendPoint {
 export class Trend extends FleetFeature {
   /** Evenly spaced, from `spanMs` ago or from the first finding if that is later, until now. */
   points(spanMs: number, now = Date.now()): TrendPoint[] {
-    const first = this.database.first<{ time: number }>("SELECT time FROM trend ORDER BY time LIMIT 1")?.time;
+    const first = this.earliest("trend", "time");
     if (first === undefined) return [];
     const start = Math.max(first, now - spanMs);
     const rows = this.database.all<{ time: number; counts: string }>(

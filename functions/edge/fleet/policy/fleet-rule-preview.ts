@@ -3,7 +3,7 @@ import { FLEET_RULES } from "../../../../shared/fleet/index.ts";
 import { type FleetStanding, underPolicy } from "../../../../shared/fleet/standing.ts";
 import { effectsBetween } from "../../../../shared/policy/effects.ts";
 import type { PolicyEffect } from "../../../../shared/protocol/api/policy.ts";
-import { compiledPolicy } from "../../compiled-policies.ts";
+import { compiledPolicy } from "../../policy/compiled-policies.ts";
 import { FleetFeature } from "../feature.ts";
 import { readPage } from "../paging.ts";
 

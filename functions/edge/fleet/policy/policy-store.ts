@@ -1,6 +1,6 @@
 import { DEFAULT_POLICY_TEXT, type Policy } from "../../../../shared/policy/policy.ts";
 import type { PolicyFile, PolicyInForce, PolicyVersion } from "../../../../shared/protocol/api/policy.ts";
-import { compiledPolicy, requireValidPolicy } from "../../compiled-policies.ts";
+import { compiledPolicy, requireValidPolicy } from "../../policy/compiled-policies.ts";
 import { Problem } from "../../problem.ts";
 import { FleetFeature } from "../feature.ts";
 

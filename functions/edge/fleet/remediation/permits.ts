@@ -1,3 +1,4 @@
+import { HOUR_MS, MINUTE_MS } from "../../../../shared/time-units.ts";
 import type { ClusterReport } from "../../../../shared/protocol/cluster-updates.ts";
 import type { PermitAsk, PermitRequest } from "../../../../shared/protocol/permits.ts";
 import { clusterOf } from "../../cluster/client.ts";
@@ -12,9 +13,8 @@ export const PERMIT_TABLES = `
   ) WITHOUT ROWID;
   CREATE TABLE permit_waits (cluster TEXT, rule TEXT, PRIMARY KEY (cluster, rule)) WITHOUT ROWID`;
 
-const HOUR_MS = 3600_000;
 /** A forwarder may still hold an action for a while after its permit has ended. */
-const RECALLED_WITHIN_MS = 5 * 60_000;
+const RECALLED_WITHIN_MS = 5 * MINUTE_MS;
 const REACHED_WITHIN_MS = 5000;
 const WOKEN_AT_ONCE = 50;
 /** In `permit_waits`, in place of a rule: a person's request, which only the kill switch holds up. */

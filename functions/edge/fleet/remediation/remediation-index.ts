@@ -39,8 +39,7 @@ export class RemediationIndex extends FleetFeature {
   }
 
   override dueAt(): number | undefined {
-    const query = "SELECT expires_at FROM remediations WHERE expires_at IS NOT NULL ORDER BY expires_at LIMIT 1";
-    return this.database.first<{ expires_at: number }>(query)?.expires_at;
+    return this.earliest("remediations", "expires_at");
   }
 
   override onAlarm(now: number): void {

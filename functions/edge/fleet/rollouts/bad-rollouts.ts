@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import type { Digest } from "../../../../shared/fleet/digest.ts";
 import {
   fleetBadRollout,
@@ -7,7 +8,7 @@ import {
 } from "../../../../shared/fleet/fleet-bad-rollout.ts";
 import { sameJson } from "../../../../shared/kubernetes/pointer.ts";
 import { FleetFeature } from "../feature.ts";
-import { DAY_MS, ROLLOUTS_KEPT_MS } from "./timeline.ts";
+import { ROLLOUTS_KEPT_MS } from "./timeline.ts";
 
 /** A `completed` row stands for its whole cluster and has no key, so a sidecar's image takes one row. */
 export const BAD_ROLLOUT_TABLES = `

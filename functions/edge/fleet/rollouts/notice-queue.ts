@@ -28,7 +28,7 @@ export class NoticeQueue extends FleetFeature {
   }
 
   override dueAt(): number | undefined {
-    return this.database.first<{ due: number }>("SELECT due FROM notices ORDER BY due LIMIT 1")?.due;
+    return this.earliest("notices", "due");
   }
 
   override async onAlarm(now: number): Promise<void> {

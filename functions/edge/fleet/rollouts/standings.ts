@@ -76,8 +76,7 @@ export class Standings extends FleetFeature {
   }
 
   override dueAt(): number | undefined {
-    return this.database.first<{ due: number }>("SELECT due FROM standings WHERE due IS NOT NULL ORDER BY due LIMIT 1")
-      ?.due;
+    return this.earliest("standings", "due");
   }
 
   override onAlarm(now: number): void {

@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import type { RolloutQuery } from "../../../../shared/protocol/api/rollouts.ts";
 import type { ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
 import type { Rollout } from "../../../../shared/protocol/rollouts.ts";
@@ -15,7 +16,6 @@ export const TIMELINE_TABLES = `
   ) WITHOUT ROWID;
   ${INDEXED.map((column) => `CREATE INDEX rollouts_by_${column} ON rollouts (${column}, started_at, id)`).join(";")}`;
 
-export const DAY_MS = 24 * 3_600_000;
 export const ROLLOUTS_KEPT_MS = 90 * DAY_MS;
 export const ROLLOUTS_A_CLUSTER = 5000;
 const EXPIRED_AT_ONCE = 1000;
@@ -67,8 +67,8 @@ export class Timeline extends FleetFeature {
 
   /** A day late, so that one alarm deletes a day's worth. */
   override dueAt(): number | undefined {
-    const oldest = this.database.first<{ time: number }>("SELECT started_at AS time FROM rollouts ORDER BY 1 LIMIT 1");
-    return oldest && oldest.time + ROLLOUTS_KEPT_MS + DAY_MS;
+    const oldest = this.earliest("rollouts", "started_at");
+    return oldest && oldest + ROLLOUTS_KEPT_MS + DAY_MS;
   }
 
   override onAlarm(now: number): void {

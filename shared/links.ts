@@ -1,6 +1,6 @@
 export type Query = Record<string, string | number | readonly string[] | undefined>;
 
-/** Every link is made here or by `pathOf`, so text from a cluster never becomes a part of an address. */
+/** Every link to the dashboard is made here or by `pathOf`, so text from a cluster never becomes a part of an address. */
 export function href(path: string, query: Query = {}): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && String(value) !== "");
   const search = new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)]));

@@ -1,5 +1,5 @@
-import type { Ruleset } from "../../shared/engine/ruleset.ts";
-import { matchesCluster } from "../../shared/policy/match.ts";
+import type { Ruleset } from "../../../shared/engine/ruleset.ts";
+import { matchesCluster } from "../../../shared/policy/match.ts";
 import {
   compilePolicy,
   DEFAULT_POLICY,
@@ -7,7 +7,7 @@ import {
   type Policy,
   type RulesetOptions,
   rulesetFor,
-} from "../../shared/policy/policy.ts";
+} from "../../../shared/policy/policy.ts";
 
 /** The objects of an isolate share these, so fifty clusters compile one policy once. */
 const MAX_POLICIES = 4;

@@ -1,4 +1,4 @@
-# The webhook fails closed and its Service is gone, so no pod can be created. This cluster's forwarder calls only once.
+# The webhook fails closed and its Service is gone, so no pod can be created.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: { name: image-signatures, labels: { team: platform } }

@@ -1,9 +1,9 @@
-import type { PolicyDiff } from "../../shared/protocol/api/policy.ts";
-import { clusterOf } from "./cluster/client.ts";
-import type { PreviewStep } from "./cluster/policy-preview.ts";
-import type { Env } from "./env.ts";
-import { fleetOf } from "./fleet/client.ts";
-import { Problem } from "./problem.ts";
+import type { PolicyDiff } from "../../../shared/protocol/api/policy.ts";
+import { clusterOf } from "../cluster/client.ts";
+import type { PreviewStep } from "../cluster/policy-preview.ts";
+import type { Env } from "../env.ts";
+import { fleetOf } from "../fleet/client.ts";
+import { foreignCursor } from "../problem.ts";
 
 const STEPS_A_PAGE = 40;
 /** A page ends with the step that takes it past this many. */
@@ -14,7 +14,7 @@ type Place = [cluster: string, after: string];
 
 function placeIn(cursor = ":"): Place {
   const [, cluster, after = ""] = /^([\w.-]*):(.*)$/s.exec(cursor) ?? [];
-  if (cluster === undefined) throw new Problem(400, "The cursor does not come from this listing.");
+  if (cluster === undefined) throw foreignCursor();
   return [cluster, after];
 }
 
