@@ -55,6 +55,11 @@ export function footnote(text: object): object {
   return { type: "context", elements: [text] };
 }
 
+/** Nothing if there is no address. It must be one that `shared/links.ts` made, so that it holds no `|` or `>`. */
+export function dashboardLink(url: string | undefined): object[] {
+  return url === undefined ? [] : [footnote(marked(`<${url.replaceAll("&", "&amp;")}|Open in Fencepost>`))];
+}
+
 export function message(notification: string, blocks: object[]): SlackMessage {
   return { text: inert(notification, NOTIFICATION_LENGTH), blocks };
 }

@@ -1,8 +1,20 @@
 import { describeFix } from "../engine/describe-fix.ts";
 import type { Severity } from "../engine/finding.ts";
+import { pathOf } from "../links.ts";
 import type { Remediation } from "../protocol/remediations.ts";
 import { counted, inWords } from "../wording.ts";
-import { code, footnote, inert, marked, message, plain, SECTION_LENGTH, type SlackMessage, section } from "./blocks.ts";
+import {
+  code,
+  dashboardLink,
+  footnote,
+  inert,
+  marked,
+  message,
+  plain,
+  SECTION_LENGTH,
+  type SlackMessage,
+  section,
+} from "./blocks.ts";
 import { BUTTONS, type ButtonPlace, buttonFor, offersOf } from "./buttons.ts";
 import type { Brief } from "./cause.ts";
 
@@ -15,6 +27,8 @@ export interface CauseView {
   remediations: Remediation[];
   /** Absent where there can be no buttons. */
   buttons?: ButtonPlace;
+  /** The origin of the dashboard, if the operator has set it. */
+  dashboard?: string;
   flapping?: boolean;
   snoozed?: { member: string; until: number };
 }
@@ -103,7 +117,7 @@ function actionsOf({ buttons, remediations, open, snoozed }: CauseView): object[
 
 /** What breaks, where, and how to fix it. `added` names the clusters that are news since an earlier message. */
 export function causeMessage(view: CauseView, added: readonly string[] = []): SlackMessage {
-  const { brief, open, resolved } = view;
+  const { brief, open, resolved, dashboard } = view;
   const fix = fixOf(view);
   const advice = `How to fix: ${inert(brief.remedy, 700)}${fix ? `\nPatch: ${inert(fix, 500)}` : ""}`;
   const notification =
@@ -118,6 +132,8 @@ export function causeMessage(view: CauseView, added: readonly string[] = []): Sl
     ...clusterList("Resolved in", resolved, 1, 500),
     section(plain(advice)),
     ...notesOf(view),
+    // A finding has a page only while it is open.
+    ...dashboardLink(open.length > 0 ? dashboard?.concat(pathOf("findings", brief.id)) : undefined),
     ...actionsOf(view),
   ]);
 }

@@ -22,6 +22,7 @@ export function causeOf(subject: Subject): string {
 
 /** What a message says of a finding. */
 export interface Brief {
+  id: string;
   rule: string;
   severity: Severity;
   /** Absent where the object is the cluster. */
@@ -33,8 +34,9 @@ export interface Brief {
 }
 
 export function briefOf(finding: LiveFinding): Brief {
-  const { rule, severity, object, message, remedy, fix, remediation } = finding;
+  const { id, rule, severity, object, message, remedy, fix, remediation } = finding;
   return {
+    id,
     rule,
     severity,
     object: isAboutCluster(finding) ? undefined : describeRef(object),

@@ -1,6 +1,17 @@
 import { SEVERITIES, type Severity } from "../engine/finding.ts";
+import { href } from "../links.ts";
 import { counted, inWords } from "../wording.ts";
-import { footnote, header, inert, MESSAGE_LENGTH, message, plain, type SlackMessage, section } from "./blocks.ts";
+import {
+  dashboardLink,
+  footnote,
+  header,
+  inert,
+  MESSAGE_LENGTH,
+  message,
+  plain,
+  type SlackMessage,
+  section,
+} from "./blocks.ts";
 import { buttonFor, offersOf } from "./buttons.ts";
 import { type CauseView, clusterList, fixOf, headingOf, nameOf } from "./cause-message.ts";
 
@@ -8,7 +19,7 @@ export type DigestKind = "first-sync" | "burst" | "resolved";
 
 export const DIGEST_CAUSES = 8;
 const TALLIED_RULES = 10;
-/** Room for the notification and the last line. */
+/** Room for the notification and the last lines. */
 const MARGIN = 1500;
 
 /** Many findings in one message. */
@@ -19,6 +30,8 @@ export interface DigestView {
   causes: number;
   /** Up to `DIGEST_CAUSES`, the worst first. */
   worst: CauseView[];
+  /** The origin of the dashboard, if the operator has set it. */
+  dashboard?: string;
 }
 
 const total = (tallies: DigestView["tallies"], field: "findings" | "open"): number =>
@@ -61,7 +74,8 @@ function entryOf(view: CauseView): object[] {
 
 /** The counts, then as many of the worst causes as fit. */
 export function digestMessage(view: DigestView): SlackMessage {
-  const { kind, clusters, causes, worst } = view;
+  const { kind, clusters, causes, worst, dashboard } = view;
+  const cluster = clusters.length === 1 ? clusters[0] : undefined;
   const title = titleOf(view);
   const blocks = [header(title), section(plain(overviewOf(view)))];
   if (clusters.length > 1) blocks.push(...clusterList("In", clusters, 2, 1900));
@@ -72,10 +86,11 @@ export function digestMessage(view: DigestView): SlackMessage {
     shown += 1;
   }
   if (causes > shown) {
-    const command = clusters.length === 1 ? `fencepost findings --cluster ${clusters.join()}` : "fencepost findings";
+    const command = cluster ? `fencepost findings --cluster ${cluster}` : "fencepost findings";
     const rest = `And ${counted(causes - shown, "more cause")}.${kind === "resolved" ? "" : ` For all: ${command}`}`;
     blocks.push(footnote(plain(inert(rest, 300))));
   }
+  if (kind !== "resolved") blocks.push(...dashboardLink(dashboard?.concat(href("/findings", { cluster }))));
   return message(
     `${title}: ${inWords(
       worst.map(({ brief }) => nameOf(brief)),

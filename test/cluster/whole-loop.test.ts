@@ -1,9 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { aDeployment } from "../../shared/analyzers/example-objects.ts";
 import { busDetailSchemas } from "../../shared/protocol/bus-events.ts";
+import { startBatchProxy } from "../faults/batch-proxy.ts";
 import { startControlPlane } from "../support/control-plane.ts";
 import { forwarderKubeconfig, startForwarder } from "../support/forwarder.ts";
 import { startMoto } from "../support/moto.ts";
+import { expectPublishedForm } from "../support/published-events.ts";
 import { startService } from "../support/service.ts";
 import { hasControlPlane, hasMoto } from "../support/tools.ts";
 import { waitFor } from "../support/wait-for.ts";
@@ -16,25 +18,26 @@ const risky = (name) =>
   );
 
 describe.skipIf(!hasControlPlane || !hasMoto)("cluster change → edge → finding → patch → event bus", () => {
-  let plane, moto, service, forwarder;
+  let plane, moto, service, proxy, forwarder;
 
   beforeAll(async () => {
     [plane, moto] = await Promise.all([startControlPlane(), startMoto()]);
     service = await startService({ env: moto.env });
+    proxy = await startBatchProxy(service.url);
     forwarder = startForwarder({
-      ...{ server: service.url, cluster: "prod", token: await service.addCluster("prod") },
+      ...{ server: proxy.url, cluster: "prod", token: await service.addCluster("prod") },
       kubeconfig: await forwarderKubeconfig(plane, "forwarder", { allow: ["remediate"] }),
       args: ["--allow", "remediate"],
     });
     await forwarder.synced();
   });
-  afterAll(() => Promise.all([forwarder?.stop(), service?.stop(), moto?.stop(), plane?.stop()]));
+  afterAll(() => Promise.all([forwarder?.stop(), proxy?.stop(), service?.stop(), moto?.stop(), plane?.stop()]));
 
   const onBus = (type, name, rule = RULE) =>
     waitFor(async () =>
       (await moto.events()).find(({ "detail-type": found, detail }) => {
         const about = detail.finding ?? detail.remediation;
-        return found === type && about.rule === rule && about.object.name === name;
+        return found === type && about?.rule === rule && about.object.name === name;
       }),
     );
   const proposalFor = (name, rule = RULE) =>
@@ -43,9 +46,28 @@ describe.skipIf(!hasControlPlane || !hasMoto)("cluster change → edge → findi
         (found) => found.rule === rule && found.object.name === name,
       ),
     );
+  const refTo = (name) => ({ apiVersion: "apps/v1", kind: "Deployment", namespace: "default", name });
   const maxUnavailableOf = async (name) =>
-    (await plane.kube.request("GET", `/apis/apps/v1/namespaces/default/deployments/${name}`)).spec.strategy
-      .rollingUpdate.maxUnavailable;
+    (await plane.kube.get(refTo(name))).spec.strategy.rollingUpdate.maxUnavailable;
+  const setMaxUnavailable = (name, maxUnavailable) =>
+    plane.kube.patch(refTo(name), { spec: { strategy: { rollingUpdate: { maxUnavailable } } } });
+
+  /** Approves a new Deployment's fix. `meddle(answer)` gives what the forwarder gets in place of the answer that carries it. */
+  async function approveWith(name, meddle) {
+    await plane.apply(risky(name));
+    const { id } = await proposalFor(name);
+    const meddled = Promise.withResolvers();
+    proxy.tamper = async (_, deliver) => {
+      const answer = await deliver();
+      const [action] = JSON.parse(answer.body).actions;
+      if (!action) return answer;
+      proxy.tamper = undefined;
+      return meddle(answer).finally(() => meddled.resolve(action));
+    };
+    await service.call("POST", `/v1/remediations/${id}/approve`);
+    return meddled.promise;
+  }
+  const resultsOf = (action) => forwarder.logs().flatMap(({ id, result }) => (id === action.id ? result : []));
 
   test("a risky Deployment is found, patched once approved, resolved, and put back on undo", async () => {
     await plane.apply(risky("cart"));
@@ -63,7 +85,60 @@ describe.skipIf(!hasControlPlane || !hasMoto)("cluster change → edge → findi
     await service.call("POST", `/v1/remediations/${id}/undo`);
     await onBus("Remediation Reverted", "cart");
     expect(await maxUnavailableOf("cart")).toBe("100%");
-    for (const event of await moto.events()) busDetailSchemas[event["detail-type"]].parse(event.detail);
+  });
+
+  test("a patch that goes stale on its way is worked out again", async () => {
+    const action = await approveWith("moving", async (answer) => {
+      await setMaxUnavailable("moving", 5);
+      return answer;
+    });
+    const { remediation } = (await onBus("Remediation Applied", "moving")).detail;
+    expect([resultsOf(action), remediation.inverse[0].value]).toEqual([["stale"], 5]);
+    expect(await maxUnavailableOf("moving")).toBe(1);
+  });
+
+  test("a patch that is delivered twice is applied once", async () => {
+    const action = await approveWith("twice", async (answer) => answer);
+    await onBus("Remediation Applied", "twice");
+    const answered = Promise.withResolvers();
+    proxy.tamper = async (_, deliver) => {
+      proxy.tamper = ({ outcomes }, deliverNext) => {
+        if (outcomes.some(({ id }) => id === action.id)) answered.resolve();
+        return deliverNext();
+      };
+      const { status, body } = await deliver();
+      return { status, body: JSON.stringify({ ...JSON.parse(body), actions: [action] }) };
+    };
+    // With the old value back, a second write would show.
+    await setMaxUnavailable("twice", "100%");
+    await answered.promise;
+    proxy.tamper = undefined;
+    expect(await maxUnavailableOf("twice")).toBe("100%");
+  });
+
+  test("a pause takes back a patch that is already queued for the forwarder", async () => {
+    await approveWith("queued", async () => void (await service.call("POST", "/v1/remediations/pause")));
+    // The forwarder lost that answer, and must have had another before it can send this.
+    await plane.apply(risky("later"));
+    await onBus("Finding Opened", "later");
+    expect([(await proposalFor("queued")).state, await maxUnavailableOf("queued")]).toEqual(["approved", "100%"]);
+    await service.call("POST", "/v1/remediations/resume");
+    await onBus("Remediation Applied", "queued");
+  });
+
+  test("every type of event has its published form", async () => {
+    await approveWith("refused", async ({ status, body }) => {
+      const receipt = JSON.parse(body);
+      receipt.actions[0].patch[0].path = "/spec/minReadySeconds";
+      return { status, body: JSON.stringify(receipt) };
+    });
+    expect((await onBus("Remediation Failed", "refused")).detail.remediation.state).toBe("refused");
+    const status = { observedGeneration: 1, replicas: 3, updatedReplicas: 3, readyReplicas: 3, availableReplicas: 3 };
+    await plane.kube.patch(refTo("refused"), { status }, { subresource: "status" });
+    const typesOnBus = async () => new Set((await moto.events()).map((event) => event["detail-type"]));
+    await waitFor(async () => (await typesOnBus()).has("Rollout Completed"));
+    expect(await typesOnBus()).toEqual(new Set(Object.keys(busDetailSchemas)));
+    for (const event of await moto.events()) expectPublishedForm(event["detail-type"], event.detail);
   });
 
   test("a missing budget is created, and deleted on undo", async () => {

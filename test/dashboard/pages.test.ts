@@ -3,8 +3,10 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { readObjects } from "../../shared/manifests/read.ts";
 import { visitorOf } from "../support/dashboard.ts";
 import { aShop, syncExample } from "../support/example-cluster.ts";
+import { policyText } from "../support/local-fleet.ts";
 import { startService } from "../support/service.ts";
 import { waitFor } from "../support/wait-for.ts";
+import { unsafeDeployment, wireCluster } from "../support/wire-cluster.ts";
 
 let service;
 let visitor;
@@ -81,14 +83,25 @@ test("the policy's waves show with the fixes, and a rule that only reports still
     { ids: ["pdb-missing"], mode: "auto" },
     { ids: ["rollout-zero-availability"], mode: "report" },
   ];
-  await service.call("PUT", "/v1/policy", {
-    apiVersion: "fencepost.dev/v1",
-    kind: "Policy",
-    metadata: { name: "fleet" },
-    rules,
-  });
+  await service.call("PUT", "/v1/policy", policyText({ rules }));
   await waitFor(async () => /Automatic fixes under way.*pdb-missing \d waiting/.test(await textOf("/remediations")));
   const path = await pathOfFinding({ cluster: "eu", rule: "rollout-zero-availability" });
   await waitFor(async () => (await textOf(path)).includes("The policy proposes no remediation"));
   expect(await textOf(path)).toContain("- maxUnavailable: 100% + maxUnavailable: 1");
+});
+
+test("a halt shows on the fleet's page, and outlasts the cluster in which the fix failed", async () => {
+  const rules = [{ ids: ["rollout-zero-availability"], match: { clusters: ["failing"] }, mode: "auto" }];
+  await service.call("PUT", "/v1/policy", policyText({ rules }));
+  const cluster = await wireCluster(service, "failing", [unsafeDeployment("till")]);
+  const { id } = await waitFor(async () => (await cluster.send([])).actions[0]);
+  await cluster.send([], [{ id, result: "failed", reason: "<b>no</b>" }]);
+  const halted = "The automatic fixes of rollout-zero-availability are halted";
+  await waitFor(async () => (await textOf("/")).includes(halted));
+  expect(await htmlOf("/")).toMatch(/ by <a href="\/remediations\/failing\.\d">.*&lt;b&gt;no/);
+
+  await service.call("DELETE", "/v1/clusters/failing");
+  expect(await textOf("/")).toContain(`${halted} (a fix failed in a cluster that has since been removed)`);
+  await service.call("POST", "/v1/remediations/resume?rule=rollout-zero-availability");
+  expect(await textOf("/")).not.toContain(halted);
 });

@@ -46,7 +46,10 @@ function printStatus(status: RemediationStatus, notes: string[] = []): Printout 
     Reason: paused?.reason,
     "Last hour": `${hourly.used} of at most ${hourly.limit} automatic fixes`,
     ...Object.fromEntries(
-      halts.map(({ rule, remediation, reason }) => [`Halted ${rule}`, `${remediation}: ${reason}`]),
+      halts.map(({ rule, remediation, reason }) => [
+        `Halted ${rule}`,
+        remediation ? `${remediation}: ${reason}` : reason,
+      ]),
     ),
   });
   const progress = table(waves, {

@@ -1,7 +1,7 @@
 import type { FC } from "hono/jsx";
+import { pathOf } from "../../../shared/links.ts";
 import type { RemediationStatus } from "../../../shared/protocol/api/remediations.ts";
 import type { Holds } from "../../edge/fleet/findings/overview.ts";
-import { pathOf } from "../../../shared/links.ts";
 import { capitalised, Notice, Panel, Time } from "./basics.tsx";
 
 /** The kill switch, and the halts: those of one rule, if it is given. */
@@ -17,8 +17,8 @@ export const HoldNotices: FC<{ holds: Holds; rule?: string }> = ({ holds: { paus
       .filter(([halted]) => halted === (rule ?? halted))
       .map(([halted, { remediation, reason }]) => (
         <Notice tone="warn">
-          <strong>The automatic fixes of {halted} are halted</strong> by{" "}
-          <a href={pathOf("remediations", remediation)}>{remediation}</a> ({reason}).{" "}
+          <strong>The automatic fixes of {halted} are halted</strong>
+          {remediation && [" by ", <a href={pathOf("remediations", remediation)}>{remediation}</a>]} ({reason}).{" "}
           <code>fencepost remediations resume --rule {halted}</code> ends the halt.
         </Notice>
       ))}

@@ -56,7 +56,7 @@ export abstract class FleetFeature {
 
   /** The least value in a column of times, for `dueAt`. The names come from code. */
   protected earliest(table: string, column: string): number | undefined {
-    const query = `SELECT ${column} AS time FROM ${table} WHERE ${column} IS NOT NULL ORDER BY ${column} LIMIT 1`;
+    const query = `SELECT ${column} AS time FROM ${table} WHERE ${column} >= 0 ORDER BY 1 LIMIT 1`;
     return this.database.first<{ time: number }>(query)?.time;
   }
 

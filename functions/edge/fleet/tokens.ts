@@ -1,4 +1,5 @@
 import type { IssuedToken, TokenInfo, TokenRequest } from "../../../shared/protocol/api/tokens.ts";
+import { DAY_MS } from "../../../shared/time-units.ts";
 import { signToken } from "../auth/signed-token.ts";
 import { Problem } from "../problem.ts";
 import { FleetFeature } from "./feature.ts";
@@ -8,6 +9,9 @@ interface Row extends Pick<TokenInfo, "id" | "name" | "scope"> {
   created_at: string;
   expires_at: string | null;
 }
+
+/** An expired token is listed for a while, for whoever wonders why it stopped working. */
+const EXPIRED_KEPT_MS = 30 * DAY_MS;
 
 /** A token is good while its id is listed here. The token itself is never stored. */
 export class Tokens extends FleetFeature {
@@ -35,6 +39,10 @@ export class Tokens extends FleetFeature {
   async issue({ name, scope, expiresIn }: TokenRequest, actor: string): Promise<IssuedToken> {
     const token = await this.mint(name, scope, expiresIn);
     this.database.transaction(() => {
+      this.database.run(
+        "DELETE FROM tokens WHERE expires_at <= ?",
+        new Date(Date.now() - EXPIRED_KEPT_MS).toISOString(),
+      );
       this.activate(token);
       this.announce({ action: "token-issued", subject: token.id, actor });
     });

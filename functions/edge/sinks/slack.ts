@@ -9,6 +9,7 @@ const WEBHOOK_URL = "FENCEPOST_SLACK_WEBHOOK_URL";
 const API_URL = "FENCEPOST_SLACK_API_URL";
 const BOT_TOKEN = "FENCEPOST_SLACK_BOT_TOKEN";
 const CHANNEL = "FENCEPOST_SLACK_CHANNEL";
+const PUBLIC_URL = "FENCEPOST_PUBLIC_URL";
 
 const JSON_TYPE = { "content-type": "application/json; charset=utf-8" };
 /** Slack is to find no markup, link or name in a message's notification text. */
@@ -48,6 +49,15 @@ export class Slack {
 
   get signingSecret(): string | undefined {
     return setting(this.#env, "FENCEPOST_SLACK_SIGNING_SECRET");
+  }
+
+  /** Where messages link to. A faulty setting costs them only the link. */
+  get dashboard(): { origin?: string; error?: string } {
+    try {
+      return setting(this.#env, PUBLIC_URL) ? { origin: new URL(urlSetting(this.#env, PUBLIC_URL)).origin } : {};
+    } catch (error) {
+      return { error: messageOf(error) };
+    }
   }
 
   /** A route to the default channel is the default destination, so that the channel is told once. */

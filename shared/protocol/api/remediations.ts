@@ -13,7 +13,11 @@ export type RemediationQuery = z.infer<typeof remediationQuerySchema>;
 const pauseSchema = z.object({ by: z.string(), at: timeSchema, reason: z.string().optional() });
 export type Pause = z.infer<typeof pauseSchema>;
 
-const haltSchema = z.object({ remediation: z.string(), at: timeSchema, reason: z.string() });
+const haltSchema = z.object({
+  remediation: z.string().optional().describe("Absent once its cluster is removed"),
+  at: timeSchema,
+  reason: z.string(),
+});
 export type Halt = z.infer<typeof haltSchema>;
 
 const waveStatusSchema = z.object({

@@ -81,6 +81,80 @@ test("with no Slack set up, nothing is kept or sent", async () => {
   expect(await fleet.slackQueue.test()).toEqual([]);
 });
 
+describe("findings that are already open", () => {
+  const restart = async (env) => {
+    fleet = fleetInNode(env, fleet.database);
+    await pass(MINUTE);
+  };
+
+  test("are one digest when Slack is set up, and are not told again after a restart", async () => {
+    const env = { FENCEPOST_SLACK_WEBHOOK_URL: slack.webhook("main") };
+    await start({});
+    for (const id of ["c00", "c01"])
+      report(
+        id,
+        many(1100, id).map((finding) => opened(finding)),
+      );
+    open("c00", "minor", { severity: "low" });
+    await restart(env);
+    await restart(env);
+    expect(said()).toEqual([expect.stringContaining("2200 new findings in 2 clusters")]);
+  });
+
+  test("are told as they stand when Slack comes back", async () => {
+    const env = { FENCEPOST_SLACK_WEBHOOK_URL: slack.webhook("main") };
+    await start(env);
+    open("c00");
+    await pass(MINUTE);
+    await restart({});
+    resolve("c00");
+    open("c01");
+    await restart(env);
+    expect(said().at(-1)).toContain("Open in 1 cluster: c01");
+  });
+
+  test("reach a new route, and one that a cluster's new label leads to", async () => {
+    await start({
+      FENCEPOST_SLACK_WEBHOOK_URL: slack.webhook("main"),
+      FENCEPOST_SLACK_WEBHOOK_URL_P: slack.webhook("p"),
+    });
+    open("c00");
+    open("c01", "web");
+    await pass(MINUTE);
+    const routes = [{ match: { clusterLabels: { env: "prod" } }, webhook: "p" }];
+    await fleet.policy.apply(`${DEFAULT_POLICY_TEXT}alerts: ${JSON.stringify({ routes })}`, "policy", {
+      actor: "root",
+    });
+    await pass(MINUTE);
+    expect(said("p")).toEqual([expect.stringContaining("shop/cart")]);
+    await fleet.registry.configure("c01", { labels: { env: "prod" } }, "root");
+    await pass(MINUTE);
+    expect([said("p").length, said("main").length]).toEqual([2, 2]);
+  });
+});
+
+test("messages link to the dashboard once its address is set", async () => {
+  const env = { FENCEPOST_SLACK_WEBHOOK_URL: slack.webhook("main") };
+  await start({ ...env, FENCEPOST_PUBLIC_URL: "https://fencepost.example/" });
+  open("c00", "cart", { id: "a|b>" });
+  await pass(MINUTE);
+  report(
+    "c01",
+    many(4, "c01").map((finding) => opened(finding)),
+  );
+  await pass(MINUTE);
+  expect(said().map((words) => words.split("\n").at(-1))).toEqual([
+    "<https://fencepost.example/findings/a%7Cb%3E|Open in Fencepost>",
+    "<https://fencepost.example/findings?cluster=c01|Open in Fencepost>",
+  ]);
+
+  fleet = fleetInNode({ ...env, FENCEPOST_PUBLIC_URL: "fencepost.example" }, fleet.database);
+  open("c02", "web");
+  await pass(MINUTE);
+  expect(said().at(-1)).toMatch(/shop\/web.*Keep a pod\.$/s);
+  expect((await fleet.slackQueue.test()).at(-1).error).toContain("FENCEPOST_PUBLIC_URL is not an http");
+});
+
 describe("with a webhook alone", () => {
   beforeEach(() => start({ FENCEPOST_SLACK_WEBHOOK_URL: `${slack.webhook("main")}\n` }));
 
@@ -233,7 +307,7 @@ describe("with a webhook alone", () => {
   });
 
   test("only so many undelivered messages are kept", () => {
-    const queued = { destination: "default", kind: "post", message: null, payload: "{}" };
+    const queued = { destination: "default", kind: "post", message: null, payload: "{}", clusters: "[]" };
     for (let i = 0; i < MAX_UNDELIVERED_MESSAGES + 2; i++) fleet.slackUndelivered.add(queued, "refused");
     expect(fleet.slackUndelivered.counts()).toEqual({ undelivered: MAX_UNDELIVERED_MESSAGES, dropped: 2 });
   });

@@ -118,7 +118,7 @@ describe("waves", () => {
     const [harmful, next] = fixesIn("canary");
     const reason = "it had 3 ready pods before the fix, and 1 after";
     expect(harmful).toMatchObject({ state: "reverted", stage: "failed", reason });
-    expect(next).toMatchObject({ state: "proposed", reason: expect.stringContaining("fencepost undid it") });
+    expect(next).toMatchObject({ state: "proposed", reason: expect.stringContaining("undone by fencepost") });
     expect(status().rules[0].halted).toMatchObject({ remediation: harmful.id, reason });
     await fleet.pass(60 * MINUTE);
     expect([maxUnavailable(canary), ...writes(staging)]).toEqual(["100%", 0]);
@@ -169,7 +169,7 @@ describe("waves", () => {
     await fleet.apply(policy());
     fleet.cluster("canary").remediations.undo(fixesIn("canary")[0].id, "ada");
     await fleet.pass(60 * MINUTE);
-    expect([status().rules[0].halted.reason, ...writes(staging)]).toEqual(["ada undid it during its soak", 0]);
+    expect([status().rules[0].halted.reason, ...writes(staging)]).toEqual(["it was undone by ada during its soak", 0]);
   });
 
   test("a person may send a waiting fix ahead of its wave", async () => {

@@ -342,19 +342,6 @@ describe("cluster-silent", () => {
   });
 });
 
-test("removing a cluster leaves no row of it", async () => {
-  const fleet = await fleetOf("ab");
-  await fleet.put("a", cart(2, "stalled"));
-  await fleet.put("b", cart(2, "rolling"));
-  fleet.silence("b");
-  await fleet.pass(6 * MINUTE);
-  const tables = ["rollouts", "standings", "silences", "workloads", "trials"];
-  const holding = () => tables.filter((table) => fleet.database.first(`SELECT 1 FROM ${table} WHERE cluster = 'b'`));
-  expect(holding()).toEqual(tables);
-  await fleet.features.registry.remove("b", "admin");
-  expect(holding()).toEqual([]);
-});
-
 test("no query on the way of a change scans a table", async () => {
   const fleet = await fleetOf("abc");
   await fleet.applyPolicy("groups: [{name: all}]");

@@ -7,12 +7,11 @@ import { CloudFormationClient, CreateStackCommand, DescribeStacksCommand } from 
 import { DescribeArchiveCommand, EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import * as z from "zod";
 import { tryEventSink } from "../../../functions/edge/sinks/event-sinks.ts";
 import { eventBridgeSink } from "../../../functions/edge/sinks/eventbridge.ts";
 import { webhookSink } from "../../../functions/edge/sinks/webhook.ts";
-import { EVENT_SCHEMA_FOLDER, eventSchemaFile } from "../../../infra/event-schemas.ts";
 import { startMoto } from "../../support/moto.ts";
+import { expectPublishedForm } from "../../support/published-events.ts";
 import { startService } from "../../support/service.ts";
 import { waitFor } from "../../support/wait-for.ts";
 import { safeDeployment, unsafeDeployment, wireCluster } from "../../support/wire-cluster.ts";
@@ -39,11 +38,6 @@ async function startReceiver(answer = () => undefined) {
     FENCEPOST_WEBHOOK_SECRET: `whsec_${KEY.toString("base64")}`,
   };
   return receiver;
-}
-
-function expectPublishedForm(type, detail) {
-  const schema = JSON.parse(readFileSync(new URL(eventSchemaFile(type), EVENT_SCHEMA_FOLDER), "utf8"));
-  expect(z.fromJSONSchema(schema).safeParse(detail).error).toBeUndefined();
 }
 
 const someEvents = (count, extra = {}) =>

@@ -31,7 +31,7 @@ export class RemediationHolds {
     const { undoneBy, revertedBy } = this.#read(key, rule);
     const stop = "so it is not applied again by itself";
     if (revertedBy.length === MAX_REVERTS) return `${inWords([...new Set(revertedBy)])} reverted it twice, ${stop}`;
-    return undoneBy === undefined ? undefined : `${undoneBy} undid it, ${stop}`;
+    return undoneBy === undefined ? undefined : `it was undone by ${undoneBy}, ${stop}`;
   }
 
   noteUndo(key: string, rule: string, undoneBy: string): void {

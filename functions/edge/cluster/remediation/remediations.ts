@@ -50,7 +50,9 @@ export class Remediations implements ClusterFeature {
     const now = this.#stores.now();
     // Whoever takes a fix back before it is verified would not want the next wave to get it.
     const verdict: Partial<Remediation> =
-      stage === "soaking" ? { stage: "failed", reason: `${actor} undid it during its soak` } : { reason: undefined };
+      stage === "soaking"
+        ? { stage: "failed", reason: `it was undone by ${actor} during its soak` }
+        : { reason: undefined };
     return outbox.transaction(now, () => {
       holds.noteUndo(stored.key, rule, actor);
       return remediations.update(stored, { ...verdict, undoRequestedBy: actor }, now);

@@ -1,4 +1,3 @@
-import { DAY_MS } from "../../../../shared/time-units.ts";
 import { briefOf, causeOf } from "../../../../shared/alerts/cause.ts";
 import {
   type Arrivals,
@@ -12,10 +11,13 @@ import {
   SNOOZE_MS,
 } from "../../../../shared/alerts/timing.ts";
 import { SEVERITIES } from "../../../../shared/engine/finding.ts";
+import { sameJson } from "../../../../shared/kubernetes/pointer.ts";
+import type { Policy } from "../../../../shared/policy/policy.ts";
 import { destinationsFor } from "../../../../shared/policy/queries.ts";
 import type { ClusterStatus, ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
 import type { LiveFinding } from "../../../../shared/protocol/findings.ts";
-import { FleetFeature } from "../feature.ts";
+import { DAY_MS } from "../../../../shared/time-units.ts";
+import { type AdminAct, FleetFeature } from "../feature.ts";
 import type { RegisteredCluster } from "../registry.ts";
 import type { AlertMessage } from "./message-store.ts";
 import { Round } from "./round.ts";
@@ -25,6 +27,10 @@ import { alertStores } from "./stores.ts";
 /** How long a resolved finding is remembered, and so how long its Undo button works. */
 const RESOLVED_KEPT_MS = 7 * DAY_MS;
 const SWEEP_AT = "alerts-sweep-at";
+const WAS_ON = "alerts-on";
+/** While set, the open findings are being gone through for destinations that have not had them. */
+const CATCH_UP = "alerts-catch-up";
+const CAUGHT_UP_AT_ONCE = 2000;
 
 /** Keeps what each Slack destination knows of each finding, and decides when it hears more. */
 export class Alerts extends FleetFeature {
@@ -39,21 +45,25 @@ export class Alerts extends FleetFeature {
     const now = Date.now();
     const changed = updates.flatMap((update) => this.#take(update, cluster, now));
     if (becameReady) sightings.releaseFirstSync(cluster.id, now);
-    this.#closings = undefined;
-    if (changed.length === 0) return;
-    for (const message of new Set(changed.flatMap((sighting) => this.#messagesShowing(sighting)))) {
-      this.fleet.features.slackQueue.refresh(message);
-    }
-    if (this.database.get(SWEEP_AT) === undefined) this.database.set(SWEEP_AT, now + DAY_MS);
+    this.#afterChanges(changed, now);
+  }
+
+  override onPolicyChanged(policy: Policy, earlier: Policy): void {
+    if (!sameJson(policy.document.alerts, earlier.document.alerts)) this.#startCatchUp();
+  }
+
+  /** Routes can go by a cluster's labels. */
+  override onAdminAct({ action }: AdminAct): void {
+    if (action !== "cluster-configured") return;
+    if (this.fleet.features.policy.current().document.alerts.routes.length > 0) this.#startCatchUp();
   }
 
   override onClusterRemoved(cluster: string): void {
     const { sightings, messages } = this.#stores;
-    const { slackQueue, slackUndelivered } = this.fleet.features;
-    const told = new Set(sightings.forgetCluster(cluster));
-    const ended = messages.forgetUnused().filter((message) => told.has(message));
-    slackQueue.forgetMessages(ended);
-    slackUndelivered.forgetMessages(ended);
+    const { slackQueue } = this.fleet.features;
+    const told = sightings.forgetCluster(cluster);
+    messages.forgetUnused();
+    slackQueue.forgetCluster(cluster);
     for (const message of told) slackQueue.refresh(message);
     this.#closings = undefined;
   }
@@ -67,6 +77,7 @@ export class Alerts extends FleetFeature {
   }
 
   override dueAt(): number {
+    if (this.#isSwitched || this.database.get(CATCH_UP)) return 0;
     this.#closings ??= new Map(
       [...this.#stores.sightings.arrivals(Date.now())].map(([destination, arrivals]) => [
         destination,
@@ -78,11 +89,52 @@ export class Alerts extends FleetFeature {
   }
 
   override onAlarm(now: number): void {
+    if (this.#isSwitched) this.database.transaction(() => this.#followSwitch());
+    if (this.database.get(CATCH_UP)) this.database.transaction(() => this.#catchUp(now));
     this.#closings = undefined;
     for (const [destination, arrivals] of this.#stores.sightings.arrivals(now)) {
       if (this.#canHear(destination)) this.#closeRound(destination, arrivals, now);
     }
     if ((this.database.get<number>(SWEEP_AT) ?? Infinity) <= now) this.#sweep(now);
+  }
+
+  /** Slack has been set up, or taken away, since the service last ran. */
+  get #isSwitched(): boolean {
+    return this.#stores.slack.isOn !== (this.database.get<boolean>(WAS_ON) ?? false);
+  }
+
+  /** Sightings are not kept true while Slack is off, so none may be left for when it comes back. */
+  #followSwitch(): void {
+    const { slack, sightings, messages } = this.#stores;
+    this.database.set(WAS_ON, slack.isOn);
+    this.#startCatchUp();
+    if (slack.isOn) return;
+    sightings.forgetAll();
+    messages.forgetUnused();
+  }
+
+  #startCatchUp(): void {
+    this.database.set(CATCH_UP, this.#stores.slack.isOn ? {} : undefined);
+  }
+
+  #catchUp(now: number): void {
+    const { findings, registry } = this.fleet.features;
+    const page = findings.list({ ...this.database.get<{ cursor?: string }>(CATCH_UP), limit: CAUGHT_UP_AT_ONCE });
+    const changed = [...Map.groupBy(page.findings, ({ cluster }) => cluster)].flatMap(([id, open]) => {
+      const cluster = registry.get(id);
+      return open.flatMap((finding) => this.#take({ type: "Finding Changed", detail: { finding } }, cluster, now));
+    });
+    this.#afterChanges(changed, now);
+    this.database.set(CATCH_UP, page.cursor === undefined ? undefined : { cursor: page.cursor });
+  }
+
+  #afterChanges(changed: readonly Sighting[], now: number): void {
+    this.#closings = undefined;
+    if (changed.length === 0) return;
+    for (const message of new Set(changed.flatMap((sighting) => this.#messagesShowing(sighting)))) {
+      this.fleet.features.slackQueue.refresh(message);
+    }
+    if (this.database.get(SWEEP_AT) === undefined) this.database.set(SWEEP_AT, now + DAY_MS);
   }
 
   /** While Slack is slow or down, news gathers into one digest instead of a queue of messages. */

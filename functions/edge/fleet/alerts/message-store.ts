@@ -58,13 +58,11 @@ export class MessageStore {
     this.#database.run("DELETE FROM alert_messages WHERE id = ?", id);
   }
 
-  /** Forgets those that no sighting leads to, and gives their ids. */
-  forgetUnused(): number[] {
-    const rows = this.#database.run<{ id: number }>(
+  /** Forgets those that no sighting leads to. */
+  forgetUnused(): void {
+    this.#database.run(
       `DELETE FROM alert_messages WHERE NOT EXISTS (SELECT 1 FROM sightings WHERE message = alert_messages.id)
-       AND NOT EXISTS (SELECT 1 FROM sightings WHERE cause = alert_messages.cause AND destination = alert_messages.destination)
-       RETURNING id`,
+       AND NOT EXISTS (SELECT 1 FROM sightings WHERE cause = alert_messages.cause AND destination = alert_messages.destination)`,
     );
-    return rows.map(({ id }) => id);
   }
 }

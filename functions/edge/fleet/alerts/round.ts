@@ -35,9 +35,10 @@ export class Round {
       return;
     }
     const digest = messages.create(this.#destination, kind, null, this.#now);
+    const clusters = sightings.distinct("cluster", news);
     sightings.markTold(news, digest.id);
     const payload = views.render(digest);
-    if (payload) this.#queue.add(this.#destination, "post", digest.id, payload);
+    if (payload) this.#queue.add(this.#destination, "post", digest.id, payload, clusters);
   }
 
   #tellCause(cause: string, news: Selection): void {
@@ -53,12 +54,15 @@ export class Round {
     // The sightings that were just told are open, so the view exists.
     const view = views.causeIn(message, cause) as CauseView;
     if (!earlier || !this.#threaded) {
-      this.#queue.add(destination, "post", message.id, causeMessage(view, earlier ? clusters : []));
+      this.#queue.add(destination, "post", message.id, causeMessage(view, earlier ? clusters : []), [
+        ...view.open,
+        ...view.resolved,
+      ]);
       return;
     }
     const wasSnoozed = earlier.snoozed_by !== null;
     const reply = spreadReply(view, wasSnoozed ? "After the snooze, open in" : "Now open in", clusters);
-    this.#queue.add(destination, "reply", message.id, { ...reply, reply_broadcast: wasSnoozed });
+    this.#queue.add(destination, "reply", message.id, { ...reply, reply_broadcast: wasSnoozed }, clusters);
     this.#queue.refresh(message.id);
   }
 
@@ -68,8 +72,9 @@ export class Round {
     const threads = sightings.distinct("message", news, MAX_SEPARATE_CAUSES + 1);
     const inThreads = this.#threaded && threads.length <= MAX_SEPARATE_CAUSES;
     for (const thread of inThreads ? threads : [null]) {
-      const payload = views.digest("resolved", inThreads ? select.narrowed(news, "message", thread) : news);
-      if (payload) this.#queue.add(this.#destination, "reply", thread, payload);
+      const ended = inThreads ? select.narrowed(news, "message", thread) : news;
+      const payload = views.digest("resolved", ended);
+      if (payload) this.#queue.add(this.#destination, "reply", thread, payload, sightings.distinct("cluster", ended));
       if (thread === null) continue;
       messages.update(thread, { told_at: this.#now });
       this.#queue.refresh(thread);

@@ -152,6 +152,10 @@ export class SightingStore {
     return arrivals;
   }
 
+  forgetAll(): void {
+    this.#database.run("DELETE FROM sightings");
+  }
+
   forgetResolvedBy(time: number): void {
     this.#database.run("DELETE FROM sightings WHERE resolved_at <= ?", time);
   }

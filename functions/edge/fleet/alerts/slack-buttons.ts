@@ -79,12 +79,17 @@ export class SlackButtons extends FleetFeature {
       done.length > 0 && `${verb === "approve" ? "Approved" : "Asked to undo"} the fix in ${inWords(done.sort())}.`,
       failed[0] && `Could not ${verb} it in ${inWords(failed.map(({ cluster }) => cluster))}: ${failed[0].reason}`,
     ];
-    this.#announce(press, message, outcome.filter(Boolean).join(" "));
+    this.#announce(
+      press,
+      message,
+      outcome.filter(Boolean).join(" "),
+      all.map(({ cluster }) => cluster),
+    );
     this.fleet.features.slackQueue.refresh(message.id);
   }
 
-  #announce({ member }: Press, { id, destination }: AlertMessage, text: string): void {
-    this.fleet.features.slackQueue.add(destination, "reply", id, memberNote(member, text));
+  #announce({ member }: Press, { id, destination }: AlertMessage, text: string, clusters?: string[]): void {
+    this.fleet.features.slackQueue.add(destination, "reply", id, memberNote(member, text), clusters);
   }
 
   /** For the presser's eyes only. */

@@ -1,9 +1,9 @@
-import { DAY_MS } from "../../../../shared/time-units.ts";
 import { marked, message, type SlackMessage, section } from "../../../../shared/alerts/blocks.ts";
 import { concurrently } from "../../../../shared/concurrently.ts";
 import { fingerprint } from "../../../../shared/engine/fingerprint.ts";
 import type { Destination } from "../../../../shared/policy/queries.ts";
 import type { Backlog, SinkTrial } from "../../../../shared/protocol/api/deliveries.ts";
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import { logError } from "../../problem.ts";
 import { backoff, type Refusal } from "../../sinks/sink.ts";
 import type { SlackMethod, SlackResult } from "../../sinks/slack.ts";
@@ -13,7 +13,7 @@ import { alertStores } from "./stores.ts";
 export const SLACK_QUEUE_TABLES = `
   CREATE TABLE slack_queue (
     position INTEGER PRIMARY KEY AUTOINCREMENT, lane TEXT NOT NULL, destination TEXT NOT NULL, kind TEXT NOT NULL,
-    message INTEGER, payload TEXT, queued_at INTEGER NOT NULL,
+    message INTEGER, payload TEXT, clusters TEXT NOT NULL, queued_at INTEGER NOT NULL,
     retry_at INTEGER NOT NULL DEFAULT 0, failures INTEGER NOT NULL DEFAULT 0, error TEXT
   );
   CREATE INDEX slack_queue_by_lane ON slack_queue (lane);
@@ -48,6 +48,8 @@ export interface Queued {
   message: number | null;
   /** Null for an update, which is rendered when its turn comes. */
   payload: string | null;
+  /** Those that the payload tells of, as JSON. */
+  clusters: string;
   queued_at: number;
   retry_at: number;
   failures: number;
@@ -60,14 +62,21 @@ export class SlackQueue extends FleetFeature {
   /** By lane. The object stays in memory for longer than any spacing lasts. */
   readonly #spacedUntil = new Map<string, number>();
 
-  add(destination: string, kind: Queued["kind"], message: number | null, payload: object | null): void {
+  add(
+    destination: string,
+    kind: Queued["kind"],
+    message: number | null,
+    payload: object | null,
+    clusters: readonly string[] = [],
+  ): void {
     this.database.run(
-      "INSERT OR IGNORE INTO slack_queue (lane, destination, kind, message, payload, queued_at) VALUES (?, ?, ?, ?, ?, ?)",
+      "INSERT OR IGNORE INTO slack_queue (lane, destination, kind, message, payload, clusters, queued_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
       METHODS[kind] === "chat.postMessage" ? destination : kind,
       destination,
       kind,
       message,
       payload && JSON.stringify(payload),
+      JSON.stringify(clusters),
       Date.now(),
     );
   }
@@ -82,8 +91,21 @@ export class SlackQueue extends FleetFeature {
     return !this.database.first("SELECT 1 FROM slack_queue WHERE lane = ? LIMIT 1", destination);
   }
 
-  forgetMessages(ids: number[]): void {
-    this.database.run("DELETE FROM slack_queue WHERE message IN (SELECT value FROM json_each(?))", JSON.stringify(ids));
+  /** A post that tells of the cluster is written anew without it. Replies and resolutions are dropped. */
+  forgetCluster(cluster: string): void {
+    const { messages, views } = this.#stores;
+    for (const table of ["slack_queue", "slack_undelivered"]) {
+      const query = `SELECT rowid AS row, kind, message, clusters FROM ${table} WHERE ? IN (SELECT value FROM json_each(clusters))`;
+      for (const { row, kind, message, clusters } of this.database.all<Queued & { row: number }>(query, cluster)) {
+        const posted = kind === "post" ? messages.find(message) : undefined;
+        const payload = posted && views.render(posted);
+        const others = (JSON.parse(clusters) as string[]).filter((other) => other !== cluster);
+        const rewrite = `UPDATE ${table} SET payload = ?, clusters = ? WHERE rowid = ?`;
+        if (payload && others.length > 0)
+          this.database.run(rewrite, JSON.stringify(payload), JSON.stringify(others), row);
+        else this.database.run(`DELETE FROM ${table} WHERE rowid = ?`, row);
+      }
+    }
   }
 
   /** Ends the backoff, but not a pause that Slack asked for. */
@@ -107,11 +129,13 @@ export class SlackQueue extends FleetFeature {
       return channel === undefined ? { to: "webhook", name: String(webhook) } : { to: "channel", name: channel };
     });
     const destinations = new Set(["default", ...routed.map((route) => slack.destinationOf(route))]);
-    return concurrently([...destinations], async (destination) => {
+    const trials = await concurrently([...destinations], async (destination): Promise<SinkTrial> => {
       const { refusal } = await slack.send(destination, "chat.postMessage", TEST_MESSAGE);
       this.#spacedUntil.set(destination, Date.now() + SPACING_MS);
       return { sink: "slack", destination, ok: !refusal, error: refusal?.reason };
     });
+    const { error } = slack.dashboard;
+    return error === undefined ? trials : [...trials, { sink: "slack", ok: false, error }];
   }
 
   override dueAt(): number {
@@ -198,14 +222,15 @@ export class SlackQueue extends FleetFeature {
       const retryAt = now + (retryAfterMs ?? backoff(failures + 1, FIRST_RETRY_MS));
       const query = "UPDATE slack_queue SET retry_at = ?, failures = failures + 1, error = ? WHERE position = ?";
       this.database.run(query, retryAt, `${destination}: ${reason}`, position);
-    } else if (this.#remove(head)) {
-      if (kind === "post" || kind === "reply") this.fleet.features.slackUndelivered.add(head, reason);
-      else if (id !== null && reason === "message_not_found") this.#stores.messages.update(id, { ts: null });
+      return;
     }
+    const removed = this.#remove(head);
+    if (removed && (kind === "post" || kind === "reply")) this.fleet.features.slackUndelivered.add(removed, reason);
+    else if (id !== null && reason === "message_not_found") this.#stores.messages.update(id, { ts: null });
   }
 
-  /** False if it went with its cluster in the meantime. */
-  #remove({ position }: Queued): boolean {
-    return this.database.run("DELETE FROM slack_queue WHERE position = ? RETURNING 1", position).length > 0;
+  /** Gives it as it is now, since the removal of a cluster may have changed it or taken it. */
+  #remove({ position }: Queued): Queued | undefined {
+    return this.database.run<Queued>("DELETE FROM slack_queue WHERE position = ? RETURNING *", position)[0];
   }
 }

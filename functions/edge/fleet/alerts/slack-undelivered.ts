@@ -7,13 +7,13 @@ import type { Queued } from "./slack-queue.ts";
 export const SLACK_UNDELIVERED_TABLES = `
   CREATE TABLE slack_undelivered (
     serial INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, reason TEXT NOT NULL,
-    destination TEXT NOT NULL, kind TEXT NOT NULL, message INTEGER, payload TEXT NOT NULL
+    destination TEXT NOT NULL, kind TEXT NOT NULL, message INTEGER, payload TEXT NOT NULL, clusters TEXT NOT NULL
   )`;
 
 export const MAX_UNDELIVERED_MESSAGES = 1000;
 const DROPPED = "slack-dropped";
 
-interface Row extends Pick<Queued, "destination" | "kind" | "message"> {
+interface Row extends Pick<Queued, "destination" | "kind" | "message" | "clusters"> {
   serial: number;
   time: number;
   reason: string;
@@ -22,9 +22,9 @@ interface Row extends Pick<Queued, "destination" | "kind" | "message"> {
 
 /** The messages that Slack refused or did not take in time, kept until somebody replays them. */
 export class SlackUndelivered extends FleetFeature {
-  add({ destination, kind, message, payload }: Queued, reason: string): void {
-    const values = [Date.now(), reason, destination, kind, message, payload];
-    this.database.run("INSERT INTO slack_undelivered VALUES (NULL, ?, ?, ?, ?, ?, ?)", ...values);
+  add({ destination, kind, message, payload, clusters }: Queued, reason: string): void {
+    const values = [Date.now(), reason, destination, kind, message, payload, clusters];
+    this.database.run("INSERT INTO slack_undelivered VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", ...values);
     const newest = "SELECT serial FROM slack_undelivered ORDER BY serial DESC LIMIT 1 OFFSET ?";
     this.#drop(`serial <= (${newest})`, MAX_UNDELIVERED_MESSAGES);
   }
@@ -50,15 +50,12 @@ export class SlackUndelivered extends FleetFeature {
     return this.database.transaction(() => {
       const query = "DELETE FROM slack_undelivered WHERE serial = coalesce(?, serial) RETURNING *";
       const rows = this.database.run<Row>(query, serial ?? null).sort((a, b) => a.serial - b.serial);
-      for (const row of rows) slackQueue.add(row.destination, row.kind, row.message, JSON.parse(row.payload));
+      for (const { destination, kind, message, payload, clusters } of rows) {
+        slackQueue.add(destination, kind, message, JSON.parse(payload), JSON.parse(clusters));
+      }
       slackQueue.retryNow();
       return rows.length;
     });
-  }
-
-  forgetMessages(ids: number[]): void {
-    const query = "DELETE FROM slack_undelivered WHERE message IN (SELECT value FROM json_each(?))";
-    this.database.run(query, JSON.stringify(ids));
   }
 
   override dueAt(): number | undefined {

@@ -74,6 +74,7 @@ export class Views {
       clusters: this.#sightings.distinct("cluster", selection).sort(),
       tallies: tallies.map(({ rank, ...tally }) => ({ ...tally, severity: SEVERITIES[rank] as Severity })),
       causes: worst[0].causes,
+      dashboard: this.#slack.dashboard.origin,
       worst: worst.flatMap(({ cause }) => viewOf(cause) ?? []),
     });
   }
@@ -92,6 +93,7 @@ export class Views {
       open: open.map(({ cluster }) => cluster),
       resolved: resolved.map(({ cluster }) => cluster),
       remediations: remediations.map(({ body }): Remediation => JSON.parse(body)),
+      dashboard: this.#slack.dashboard.origin,
       flapping: sightings.some(({ flapping, told }) => flapping && told),
     };
   }

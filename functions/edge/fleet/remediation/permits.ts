@@ -1,6 +1,6 @@
-import { HOUR_MS, MINUTE_MS } from "../../../../shared/time-units.ts";
 import type { ClusterReport } from "../../../../shared/protocol/cluster-updates.ts";
 import type { PermitAsk, PermitRequest } from "../../../../shared/protocol/permits.ts";
+import { HOUR_MS, MINUTE_MS } from "../../../../shared/time-units.ts";
 import { clusterOf } from "../../cluster/client.ts";
 import { within } from "../../deadline.ts";
 import { logError } from "../../problem.ts";
@@ -63,6 +63,7 @@ export class Permits extends FleetFeature {
   }
 
   override onClusterRemoved(cluster: string): void {
+    this.database.run("DELETE FROM permits WHERE cluster = ?", cluster);
     this.database.run("DELETE FROM permit_waits WHERE cluster = ?", cluster);
   }
 

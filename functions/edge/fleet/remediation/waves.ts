@@ -2,7 +2,7 @@ import type { Policy } from "../../../../shared/policy/policy.ts";
 import { waveOfCluster } from "../../../../shared/policy/queries.ts";
 import type { Halt } from "../../../../shared/protocol/api/remediations.ts";
 import type { ClusterUpdate } from "../../../../shared/protocol/cluster-updates.ts";
-import { type Remediation, SERVICE_ACTOR } from "../../../../shared/protocol/remediations.ts";
+import { clusterOfRemediation, type Remediation, SERVICE_ACTOR } from "../../../../shared/protocol/remediations.ts";
 import { type AdminAct, FleetFeature } from "../feature.ts";
 import type { RegisteredCluster } from "../registry.ts";
 
@@ -91,6 +91,12 @@ export class Waves extends FleetFeature {
   override onClusterRemoved(cluster: string): void {
     this.database.run("DELETE FROM wave_members WHERE cluster = ?", cluster);
     this.database.run("DELETE FROM wave_fixes WHERE cluster = ?", cluster);
+    // The halt stays, since the fix is no safer for the other clusters.
+    for (const [rule, { remediation, at }] of this.halts()) {
+      if (remediation === undefined || clusterOfRemediation(remediation) !== cluster) continue;
+      const halt: Halt = { at, reason: "a fix failed in a cluster that has since been removed" };
+      this.database.run("UPDATE halts SET body = ? WHERE rule = ?", JSON.stringify(halt), rule);
+    }
     this.fleet.features.permits.review();
   }
 

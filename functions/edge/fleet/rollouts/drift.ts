@@ -43,6 +43,11 @@ export class Drift extends FleetFeature {
     this.fleet.features.standings.clear(fleetDrift, cluster, key, "deleted");
   }
 
+  /** `Workloads` has already let the cluster's copies go. */
+  override onClusterRemoved(): void {
+    this.database.run("DELETE FROM comparisons WHERE NOT EXISTS (SELECT 1 FROM workloads WHERE key = comparisons.key)");
+  }
+
   override onPolicyChanged(policy: Policy, earlier: Policy): void {
     if (!sameJson(policy.document.groups, earlier.document.groups)) this.database.set(SWEEP, "");
   }
