@@ -14,7 +14,11 @@ function omissionResets(live: KubeObject): boolean {
 
 /** The object that applying `manifest` over `live` leaves, as far as rules can tell the difference. */
 export function afterApplying(type: string, manifest: KubeObject, live: KubeObject): KubeObject {
-  const applied: Workload = { ...(manifest as Workload), status: (live as Workload).status };
+  const applied: Workload = {
+    ...(manifest as Workload),
+    metadata: { ...manifest.metadata, deletionTimestamp: live.metadata.deletionTimestamp },
+    status: (live as Workload).status,
+  };
   if (!REPLICATED_WORKLOADS.includes(type)) return applied;
   const { apiVersion, kind, metadata, spec } = applied;
   const replicas = spec?.replicas ?? undefined;

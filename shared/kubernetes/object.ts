@@ -99,3 +99,8 @@ export function describeRef({ kind, namespace, name }: Omit<ObjectRef, "apiVersi
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
+
+/** Whether the object came out of a cluster, as those in an export did. */
+export function isStored({ metadata }: KubeObject): boolean {
+  return Boolean(metadata.uid || metadata.resourceVersion);
+}

@@ -1,5 +1,12 @@
 import { expect, test } from "vitest";
-import { aBudget, aDeployment, aDeploymentRunning, anHpa, aWorkload } from "../../shared/analyzers/example-objects.ts";
+import {
+  aBudget,
+  aDeployment,
+  aDeploymentRunning,
+  anHpa,
+  anObject,
+  aWorkload,
+} from "../../shared/analyzers/example-objects.ts";
 import { aQuota } from "../../shared/analyzers/scaling/example-objects.ts";
 import { resultsOverLive } from "../support/evaluate.ts";
 import { aBorrowingRollout, ROLLOUT_REF } from "../support/rule-cases.ts";
@@ -44,4 +51,19 @@ test("replicas that a manifest adds come on top of a quota's usage", () => {
   expect(messages("rollout-quota-blocked", live, [aDeployment({ replicas: 3 })])).toEqual([
     expect.stringContaining("takes pods to 11"),
   ]);
+});
+
+test("an HPA's status gives the count of a target that is out of view", () => {
+  const live = [{ ...anHpa({ maxReplicas: 50 }), status: { currentReplicas: 40 } }];
+  expect(messages("capacity-drop", live, [anHpa({ maxReplicas: 10 })])).toEqual([
+    "Cutting the maximum from 50 to 10 takes Deployment cart from 40 pods to 10.",
+  ]);
+});
+
+test("an apply does not bring back what is being deleted, so changes to it stay silent", () => {
+  const deleting = { deletionTimestamp: "2026-06-01T11:00:00Z" };
+  const namespace = (metadata) => anObject("v1", "Namespace", {}, { name: "default", ...metadata });
+  const [eight, one] = [aDeployment({ replicas: 8 }), aDeployment({ replicas: 1 })];
+  expect(messages("capacity-drop", [aDeployment({ replicas: 8 }, deleting)], [one])).toEqual([]);
+  expect(messages("capacity-drop", [eight, namespace(deleting)], [one, namespace({})])).toEqual([]);
 });

@@ -1,5 +1,7 @@
+import { expect, test } from "vitest";
 import { aDeployment, anObject, aService, aTemplate, aWorkload } from "../../shared/analyzers/example-objects.ts";
 import { anIngress, aWebhookConfiguration } from "../../shared/analyzers/traffic/example-objects.ts";
+import { findingsOf } from "../support/evaluate.ts";
 import { aBorrowingRollout, FIRES, LIVE, PASSES, ruleCases } from "../support/rule-cases.ts";
 
 const strategy = { canary: { canaryMetadata: { labels: { role: "canary" } } } };
@@ -75,3 +77,10 @@ ruleCases("webhook-backend-missing", [
   ["an export with a ready workload and no Pods", backend(1), PASSES, LIVE],
   ["an export with no ready pod", backend(0), FIRES, LIVE],
 ]);
+
+test("the nearest miss may have the Service's name less its suffix", () => {
+  const objects = [aService({ selector: { app: "crat" } }, { name: "cart-svc" }), rollout];
+  expect(findingsOf("service-selects-nothing", objects)[0].message).toContain(
+    "The nearest is Rollout cart, whose pods have app=cart.",
+  );
+});

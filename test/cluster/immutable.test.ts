@@ -21,6 +21,8 @@ const MANIFESTS = [
   anObject("v1", "ConfigMap", { immutable: true, data: { mode: "fast" } }, { name: "locked" }),
   anObject("v1", "Secret", { immutable: true, type: "example.com/key", data: { key: "cart" } }, { name: "locked" }),
   anObject("scheduling.k8s.io/v1", "PriorityClass", { value: 1000, description: "shop" }, { name: "locked" }),
+  anObject("node.k8s.io/v1", "RuntimeClass", { handler: "runsc" }),
+  anObject("discovery.k8s.io/v1", "EndpointSlice", { addressType: "IPv4", endpoints: [] }),
   anObject("storage.k8s.io/v1", "StorageClass", {
     provisioner: "example.com/disk",
     parameters: { type: "ssd" },

@@ -1,13 +1,19 @@
 import type { View, Violation } from "../../engine/rule.ts";
 import { type Retirement, retirementOf, successorIn } from "../../kubernetes/api-versions.ts";
 import { lastAppliedOf } from "../../kubernetes/last-applied.ts";
-import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
+import { isStored, itemsOf, type KubeObject } from "../../kubernetes/object.ts";
 
 export const VERSION_FIX = "In files, changes apiVersion where the object means the same in the newer version.";
 
-/** A cluster serves an object in whichever version is asked for, so there the version last applied is what counts. */
-function appliedVersion(object: KubeObject, { origin }: View): string | undefined {
-  if (origin !== "cluster") return object.apiVersion;
+/** A cluster serves an object in whichever version is asked for. An export in a retired one is judged as written. */
+function isAsServed(object: KubeObject, { origin }: View): boolean {
+  return (
+    origin === "cluster" || (origin === "files" && isStored(object) && !retirementOf(object.apiVersion, object.kind))
+  );
+}
+
+function appliedVersion(object: KubeObject, view: View): string | undefined {
+  if (!isAsServed(object, view)) return object.apiVersion;
   const serverSide = itemsOf(object.metadata.managedFields).findLast(
     ({ operation, subresource }) => operation === "Apply" && !subresource,
   );
@@ -25,7 +31,7 @@ export function migration(object: KubeObject, retirement: Retirement, view: View
   const { apiVersion, deprecated, removed, advice } = retirement;
   const successor = successorIn(retirement, object.kind, view.release);
   const same = successor !== undefined && retirement.sameIn?.(object, successor) === true;
-  const live = view.origin === "cluster";
+  const live = isAsServed(object, view);
   const step = successor
     ? `Change apiVersion to ${successor}${live ? " in its source" : ""}.`
     : "No version replaces it.";

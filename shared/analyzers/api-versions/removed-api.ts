@@ -4,8 +4,8 @@ import { LAST_APPLIED } from "../../kubernetes/object.ts";
 import { aBudget, aDeployment, anHpa, anObject } from "../example-objects.ts";
 import { appliedRetirement, migration, VERSION_FIX } from "./applied-version.ts";
 
-const lastAppliedAs = (kind: string) =>
-  aDeployment({}, { annotations: { [LAST_APPLIED]: JSON.stringify({ apiVersion: "extensions/v1beta1", kind }) } });
+const lastAppliedAs = (kind: string, uid?: string) =>
+  aDeployment({}, { uid, annotations: { [LAST_APPLIED]: JSON.stringify({ apiVersion: "extensions/v1beta1", kind }) } });
 
 export const removedApi = defineRule({
   id: "removed-api",
@@ -27,8 +27,10 @@ export const removedApi = defineRule({
           objects: [lastAppliedAs("Deployment")],
           setting: { origin: "cluster" },
         },
+        { title: "the same in an export", objects: [lastAppliedAs("Deployment", "6f1c")] },
       ],
       good: [
+        { title: "a manifest that only carries the annotation", objects: [lastAppliedAs("Deployment")] },
         { title: "the target release still serves it", objects: [budget], setting: { release: 24 } },
         { title: "a custom resource on a beta version", objects: [anObject("example.com/v1beta1", "Ingress", {})] },
         { title: "the version appears only in a reference", objects: [anHpa({ scaleTargetRef })] },

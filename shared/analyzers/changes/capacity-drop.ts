@@ -12,11 +12,18 @@ import { SCALERS, scalerRange, scalers, scaleTarget } from "../../snapshot/relat
 import { counted } from "../../wording.ts";
 import { aDeployment, anHpa } from "../example-objects.ts";
 import { workloadSelection } from "../rollouts/own-selector.ts";
-import { maximumPath } from "../scaling/scaler.ts";
+import { describeTarget, maximumPath } from "../scaling/scaler.ts";
 import { latestOtherVersion, sameSeries } from "./versions.ts";
 
 /** The pods wanted and, for a scaler, its maximum. */
 type Notes = { pods: number; max?: number };
+
+/** Of a workload, or of a scaler's target. For a target that is of another kind or out of view, the HPA's status tells. */
+function podsWanted(subject: Subject, view: View): number | undefined {
+  const [workload] = SCALERS.includes(subject.type) ? view.follow(scaleTarget, subject) : [subject];
+  if (workload && REPLICATED_WORKLOADS.includes(workload.type)) return statedReplicas(workload).replicas ?? 1;
+  return (subject.object.status as { currentReplicas?: number } | undefined)?.currentReplicas;
+}
 
 function scalerDidIt(workload: Subject, view: View): boolean {
   if (view.origin !== "cluster") return false;
@@ -87,12 +94,9 @@ export const capacityDrop = defineChangeRule<KubeObject, Notes>({
     ],
   }),
   observe(subject, view) {
-    const isScaler = SCALERS.includes(subject.type);
-    const [workload] = isScaler ? view.follow(scaleTarget, subject) : [subject];
-    if (!workload || !REPLICATED_WORKLOADS.includes(workload.type)) return undefined;
-    const count = statedReplicas(workload).replicas ?? 1;
-    if (!Number.isInteger(count)) return undefined;
-    return isScaler ? { pods: count, max: scalerRange(subject).max } : { pods: count };
+    const count = podsWanted(subject, view);
+    if (count === undefined || !Number.isInteger(count)) return undefined;
+    return SCALERS.includes(subject.type) ? { pods: count, max: scalerRange(subject).max } : { pods: count };
   },
   compare(before, after, subject, view) {
     const to = after.max ?? after.pods;
@@ -100,8 +104,7 @@ export const capacityDrop = defineChangeRule<KubeObject, Notes>({
     const details = { from: before.pods, to };
     if (after.max !== undefined) {
       if (after.max >= (before.max ?? 0)) return undefined;
-      const [target] = view.follow(scaleTarget, subject);
-      const message = `Cutting the maximum from ${before.max} to ${to} takes ${target?.name} from ${counted(before.pods, "pod")} to ${to}.`;
+      const message = `Cutting the maximum from ${before.max} to ${to} takes ${describeTarget(subject)} from ${counted(before.pods, "pod")} to ${to}.`;
       return { path: maximumPath(subject), message, details };
     }
     if (scalerDidIt(subject, view) || isHandingOver(subject, view)) return undefined;

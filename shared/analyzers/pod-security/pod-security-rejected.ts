@@ -1,9 +1,10 @@
+import { isStored } from "../../kubernetes/object.ts";
 import { parseRelease } from "../../kubernetes/release.ts";
 import { POD } from "../../kubernetes/types.ts";
 import { isFinished } from "../../kubernetes/workloads.ts";
 import { namespaceOf } from "../../snapshot/relations/namespace.ts";
 import { definePodRule, type Pod } from "../containers/pod.ts";
-import { aDeployment } from "../example-objects.ts";
+import { aDeployment, anObject, aTemplate } from "../example-objects.ts";
 import { admittedUnderLabel, descendants } from "./admitted.ts";
 import { type Breach, breachesOf, ENFORCE_LABEL, namespaceLabel, violationOf } from "./control.ts";
 import { CONTROLS } from "./controls.ts";
@@ -48,6 +49,13 @@ export const podSecurityRejected = definePodRule({
       good: [
         { title: "within the level", objects: [...tuned, aNamespace({ enforce: "baseline" })] },
         { title: "the namespace only warns", objects: [...privileged, aNamespace({ warn: "restricted" })] },
+        {
+          title: "an exported Pod, which is past admission",
+          objects: [
+            anObject("v1", "Pod", { spec: aTemplate().spec }, { uid: "6f1c" }),
+            aNamespace({ enforce: "restricted" }),
+          ],
+        },
         { title: "the Namespace is not in view", objects: privileged },
       ],
     };
@@ -57,7 +65,7 @@ export const podSecurityRejected = definePodRule({
     if (level === undefined || level === "privileged" || isFinished(workload.type, workload.object.status))
       return undefined;
     // A Pod that a cluster holds is past admission, and nothing will create it again.
-    if (workload.type === POD && view.origin === "cluster") return undefined;
+    if (workload.type === POD && (view.origin === "cluster" || isStored(workload.object))) return undefined;
     const pinned = parseRelease(namespaceLabel(view, workload, `${ENFORCE_LABEL}-version`) ?? "");
     const breaches = refusals(pod, level, Math.min(view.release, pinned ?? view.release));
     if (breaches.length === 0 || admittedUnderLabel(workload, view)) return undefined;

@@ -1,7 +1,7 @@
 import { defineRule, type View } from "../../engine/rule.ts";
 import { ownersOf } from "../../kubernetes/field-owners.ts";
 import { lastAppliedOf } from "../../kubernetes/last-applied.ts";
-import { LAST_APPLIED, ownValue } from "../../kubernetes/object.ts";
+import { isStored, LAST_APPLIED, ownValue } from "../../kubernetes/object.ts";
 import { REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
 import { stackOwner } from "../../snapshot/relations/ownership.ts";
 import { scalers } from "../../snapshot/relations/scaling.ts";
@@ -11,10 +11,9 @@ import { kindAndName } from "./scaler.ts";
 
 /** The count that the workload's manifest sets. A live object always has one, so only its records can tell. */
 function appliedReplicas(workload: Workload, { origin }: View): number | undefined {
-  const { uid, resourceVersion, managedFields } = workload.metadata;
   const replicas = workload.spec?.replicas ?? undefined;
   const lastApplied = lastAppliedOf(workload);
-  if (origin !== "cluster" && !uid && !resourceVersion && !managedFields && !lastApplied) return replicas;
+  if (origin !== "cluster" && !isStored(workload) && !workload.metadata.managedFields && !lastApplied) return replicas;
   const applies = ownersOf(workload, "replicas").some(
     ({ operation, subresource }) => operation === "Apply" && !subresource,
   );

@@ -1,5 +1,5 @@
 import { describeSelector, type Selector } from "../../kubernetes/selectors.ts";
-import { DEPLOYMENT, keyOf, kindOfType, POD, STATEFUL_SET } from "../../kubernetes/types.ts";
+import { ARGO_ROLLOUT, DAEMON_SET, DEPLOYMENT, keyOf, kindOfType, POD, STATEFUL_SET } from "../../kubernetes/types.ts";
 import { WORKLOADS } from "../../kubernetes/workloads.ts";
 import { byKey, type Entry } from "../../snapshot/entry.ts";
 import type { Graph } from "../../snapshot/graph.ts";
@@ -19,8 +19,8 @@ function candidatesFor(selector: Selector, service: Entry, { snapshot }: Graph):
       found.push(...(snapshot.lookup(podLabelIndex, labelTerm(key, value, namespace), FEW) ?? NOTHING));
     }
     // A misspelt value shares no label with its workload, which usually has the Service's name or the value as its own.
-    for (const type of [DEPLOYMENT, STATEFUL_SET]) {
-      for (const name of new Set([service.name, value, value.replace(/-[^-]*$/, "")])) {
+    for (const type of [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, ARGO_ROLLOUT]) {
+      for (const name of new Set([service.name, value].flatMap((full) => [full, full.replace(/-[^-]*$/, "")]))) {
         found.push(...[snapshot.get(keyOf(type, service.namespace, name)) ?? []].flat());
       }
     }

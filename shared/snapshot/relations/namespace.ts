@@ -16,12 +16,15 @@ export const namespaceOf = link(
   toRange(({ name }) => ({ types: "any", namespace: name })),
 );
 
-export const namespaceFacts = defineFact([NAMESPACE], ({ metadata }: KubeObject, { name }) => ({
-  // The API server adds this label to every Namespace.
-  labels: { ...(isMap(metadata.labels) ? metadata.labels : {}), "kubernetes.io/metadata.name": name } as Record<
-    string,
-    string
-  >,
-  annotations: isMap(metadata.annotations) ? metadata.annotations : {},
-  deleting: metadata.deletionTimestamp != null,
-}));
+export const namespaceFacts = defineFact(
+  [NAMESPACE],
+  ({ metadata, status }: KubeObject<unknown, { phase?: string }>, { name }) => ({
+    // The API server adds this label to every Namespace.
+    labels: { ...(isMap(metadata.labels) ? metadata.labels : {}), "kubernetes.io/metadata.name": name } as Record<
+      string,
+      string
+    >,
+    annotations: isMap(metadata.annotations) ? metadata.annotations : {},
+    deleting: metadata.deletionTimestamp != null || status?.phase === "Terminating",
+  }),
+);
