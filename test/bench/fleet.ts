@@ -54,7 +54,7 @@ async function reportsOfOneWorkload() {
 
 async function changesInFleetOf(size, [firstSight, ...rollout]) {
   const database = localDatabase();
-  database.migrate(FLEET_MIGRATIONS.map((step) => `${step};`));
+  database.migrate(FLEET_MIGRATIONS);
   const CLUSTERS = { getByName: () => ({ call: async () => ({ value: undefined }) }) };
   const { features } = createFleet(database, { FENCEPOST_SIGNING_KEY: "key", CLUSTERS }, () => {});
   await features.policy.apply(`${DEFAULT_POLICY_TEXT}groups: [{name: all}]`, "policy", { actor: "bench" });

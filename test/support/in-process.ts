@@ -29,7 +29,7 @@ export async function runCommand(name, ...args) {
 /** A folder with these files, by relative path, that lasts until the end of the test. */
 export function folderWith(files) {
   const folder = mkdtempSync(join(tmpdir(), "fencepost-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);

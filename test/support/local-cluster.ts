@@ -14,8 +14,8 @@ const MAX_ROW_BYTES = 2_000_000;
 const MAX_VALUES = 100;
 
 /** A Durable Object's storage interface over Node's SQLite, with Cloudflare's limits. */
-export function localDatabase() {
-  const sqlite = new DatabaseSync(":memory:");
+export function localDatabase(file = ":memory:") {
+  const sqlite = new DatabaseSync(file);
   const statements = new Map();
   const changes = sqlite.prepare("SELECT total_changes() AS count");
   const exec = (query, ...values) => {
@@ -23,7 +23,7 @@ export function localDatabase() {
     if (values.some(isTooLarge) || values.length > MAX_VALUES) throw new Error(`over Cloudflare's limits: ${query}`);
     const before = changes.get().count;
     let rows = [];
-    if (query.trimEnd().endsWith(";")) sqlite.exec(query);
+    if (query.includes(";")) sqlite.exec(query);
     else {
       if (!statements.has(query)) statements.set(query, sqlite.prepare(query));
       rows = statements.get(query).all(...values);

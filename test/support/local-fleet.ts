@@ -30,7 +30,7 @@ export class LocalFleet {
       CLUSTERS: { getByName: (id) => stub(id, () => this.#clusterFeatures(id)) },
     };
     this.database = localDatabase();
-    this.database.migrate(FLEET_MIGRATIONS.map((step) => `${step};`));
+    this.database.migrate(FLEET_MIGRATIONS);
     ({ features: this.features, hooks: this.hooks } = createFleet(this.database, this.env, () => {}));
   }
 

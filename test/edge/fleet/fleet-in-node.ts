@@ -10,8 +10,7 @@ const STATUS = { phase: "ready", allow: [], objects: 0, incomplete: {}, notEvalu
  * earlier one's database, it is that object after an eviction.
  */
 export function fleetInNode(env = {}, database = localDatabase()) {
-  // The stand-in knows a script of several statements by its last semicolon.
-  database.migrate(FLEET_MIGRATIONS.map((step) => (typeof step === "string" ? `${step};` : step)));
+  database.migrate(FLEET_MIGRATIONS);
 
   const clusterObjects = { down: false, calls: [] };
   const call = async (_feature, method, [registered]) => {
