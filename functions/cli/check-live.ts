@@ -4,7 +4,7 @@ import { DEPLOYMENT, kindOfType } from "../../shared/kubernetes/types.ts";
 import { type Manifest, wholly } from "../../shared/manifests/read.ts";
 import { type Checkable, type CheckOptions, type CheckReport, check } from "../../shared/operations/check.ts";
 import { entryOf, type Subject } from "../../shared/snapshot/entry.ts";
-import { type Completeness, completenessOfFiles, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
+import { type Completeness, completenessOfExport, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
 import type { KubeClient } from "../forwarder/kube/client.ts";
 import { readPaths } from "./input.ts";
 import { chosenCluster, type LiveChoice } from "./live-state.ts";
@@ -12,7 +12,7 @@ import { warn } from "./terminal.ts";
 
 interface LiveState {
   objects: Checkable[];
-  /** Undefined for an export, which is as complete as files are. */
+  /** Undefined for an export, whose objects alone tell how complete it is. */
   isComplete?: Completeness;
   release?: number;
 }
@@ -48,7 +48,7 @@ export async function audit(choice: LiveChoice, options: CheckOptions): Promise<
   const { objects, isComplete, release } = await liveState(choice, [
     options.namespace ? [options.namespace] : undefined,
   ]);
-  const listed = isComplete ?? completenessOfFiles(entriesOf(objects, options));
+  const listed = isComplete ?? completenessOfExport(entriesOf(objects, options));
   return check(objects, { ...options, listed, release: options.release ?? release });
 }
 
@@ -62,6 +62,6 @@ export async function checkOverLive(
   const namespaces = [...new Set(own.map(({ namespace }) => namespace))].filter(Boolean);
   const { objects, isComplete, release } = await liveState(choice, [undefined, namespaces]);
   const entries = entriesOf(objects, options);
-  const live = new MemorySnapshot(entries, isComplete ?? completenessOfFiles(entries.concat(own)));
+  const live = new MemorySnapshot(entries, isComplete ?? completenessOfExport(entries, own));
   return check(manifests, { ...options, live, release: options.release ?? release });
 }

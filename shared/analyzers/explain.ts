@@ -66,7 +66,7 @@ export function explainRule(rule: RuleInfo, markup: (text: string) => string = S
   const facts = {
     Severity: `${rule.severity}${rule.optIn ? "; runs only when `--only` or a policy names it" : ""}`,
     Judges: kinds?.join(", ") ?? "every kind",
-    "Runs on": RUNS_ON[needs],
+    "Runs on": rule.predicts ? "clusters, and files laid over one" : RUNS_ON[needs],
     Remedy: rule.remedy,
     Fix: rule.fixes,
     Fires: bad.map(({ title }) => title).join("; "),

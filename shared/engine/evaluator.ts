@@ -8,6 +8,7 @@ import { NOTHING, type Snapshot } from "../snapshot/snapshot.ts";
 import type { Finding } from "./finding.ts";
 import { fingerprint } from "./fingerprint.ts";
 import type { Origin, Rule, RuleInfo, Setting, Verdict, View } from "./rule.ts";
+import { runsOn } from "./rule.ts";
 import type { PreparedRule, Ruleset } from "./ruleset.ts";
 
 /** `ignore.fencepost.dev/<rule>: <reason>` on an object excuses it from that rule. */
@@ -114,8 +115,8 @@ export class Evaluator {
   ): readonly PreparedRule<Kind>[] {
     if (rules.length === 0 || (subject.type === POD && isPodSummary(subject))) return NOTHING;
     const owned = this.graph.follow(standIns, subject).length > 0;
-    const live = this.#view.origin === "cluster";
-    return rules.filter(({ rule }) => (live || !rule.live) && (!owned || rule.includesOwned));
+
+    return rules.filter(({ rule }) => runsOn(rule, this.#view.origin) && (!owned || rule.includesOwned));
   }
 
   /** The view is the rule's until the next call. */

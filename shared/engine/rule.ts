@@ -64,6 +64,8 @@ export interface RuleInfo {
   optIn?: boolean;
   /** Needs status, Nodes or history, so it runs only on a cluster. */
   live?: boolean;
+  /** A live rule that reads no status, and so also judges files laid over a cluster. */
+  predicts?: boolean;
   subjects: Types;
   /** Also judges objects for which an owner in view stands. */
   includesOwned?: boolean;
@@ -87,6 +89,11 @@ export interface Rule<Shape extends KubeObject = KubeObject> extends RuleInfo {
    * in a cluster it is as of the subject's last evaluation.
    */
   hint?(subject: Subject<Shape>, graph: Graph): string | undefined;
+}
+
+/** Whether objects of this origin show all that the rule needs of a cluster. */
+export function runsOn({ live, predicts }: RuleInfo, origin: Origin): boolean {
+  return !live || origin === "cluster" || (origin === "overlay" && predicts === true);
 }
 
 export function defineRule<Shape extends KubeObject>(rule: Rule<Shape>): Rule {

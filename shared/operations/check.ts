@@ -1,5 +1,6 @@
 import { DEFAULT_RULES, rulesNamed } from "../analyzers/catalogue.ts";
 import type { Finding, NotEvaluated, Severity } from "../engine/finding.ts";
+import { type Origin, runsOn } from "../engine/rule.ts";
 import { Ruleset } from "../engine/ruleset.ts";
 import { InputError } from "../errors.ts";
 import type { KubeObject } from "../kubernetes/object.ts";
@@ -74,18 +75,16 @@ export function releaseIn(version: string): number {
   return release;
 }
 
-const unrunnable = new WeakMap<Ruleset, CheckSummary["rulesNotRun"]>();
+const unrunnable = new WeakMap<Ruleset, Partial<Record<Origin, CheckSummary["rulesNotRun"]>>>();
 
 function rulesNotRun({ ruleset, origin }: Scope): CheckSummary["rulesNotRun"] {
-  let ids = unrunnable.get(ruleset);
-  if (!ids) {
-    ids = {
-      live: ruleset.rules.filter((rule) => rule.live).map(({ id }) => id),
-      change: ruleset.rules.filter((rule) => "compare" in rule && !rule.live).map(({ id }) => id),
-    };
-    unrunnable.set(ruleset, ids);
-  }
-  return { live: origin === "cluster" ? [] : ids.live, change: origin === "overlay" ? [] : ids.change };
+  const known = unrunnable.get(ruleset) ?? {};
+  unrunnable.set(ruleset, known);
+  known[origin] ??= {
+    live: ruleset.rules.filter((rule) => !runsOn(rule, origin)).map(({ id }) => id),
+    change: ruleset.rules.filter((rule) => origin !== "overlay" && "compare" in rule && !rule.live).map(({ id }) => id),
+  };
+  return known[origin];
 }
 
 function nothingToRun({ live, change }: CheckSummary["rulesNotRun"]): InputError {

@@ -22,7 +22,8 @@ function oneWay(sources: Types, targets: Types, direction: Direction, indexes: I
   return Object.assign(made, { routes: [[made]], reads: [[made]], parts: new Set([made]) });
 }
 
-function lookupAll(graph: Graph, index: Index, terms: readonly string[]): readonly Entry[] {
+/** Every object that the index files under one of the terms. */
+export function lookupAll(graph: Graph, index: Index, terms: readonly string[]): readonly Entry[] {
   if (terms.length === 0) return NOTHING;
   return merge(terms.map((term) => graph.snapshot.lookup(index, term, Number.POSITIVE_INFINITY) ?? NOTHING));
 }

@@ -13,6 +13,13 @@ export function completenessOfFiles(entries: readonly Subject[], further: readon
   return (type, namespace) => namespaces.has(namespace) && !isClusterScoped(type);
 }
 
+/** An export is complete as files are, and also for each kind that it holds at cluster scope or in `kube-system`. */
+export function completenessOfExport(exported: readonly Subject[], files: readonly Subject[] = []): Completeness {
+  const asFiles = completenessOfFiles(exported.concat(files));
+  const held = new Set(exported.map(({ type, namespace }) => `${type}/${namespace}`));
+  return (type, namespace) => asFiles(type, namespace) || held.has(`${type}/${namespace}`);
+}
+
 function append<Item>(groups: Map<string, Item[]>, name: string, item: Item): void {
   const group = groups.get(name);
   if (!group) groups.set(name, [item]);

@@ -8,6 +8,9 @@ import {
   aWorkload,
 } from "../../shared/analyzers/example-objects.ts";
 import { aQuota } from "../../shared/analyzers/scaling/example-objects.ts";
+import { check, rulesetOf } from "../../shared/operations/check.ts";
+import { entryOf } from "../../shared/snapshot/entry.ts";
+import { completenessOfExport, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
 import { resultsOverLive } from "../support/evaluate.ts";
 import { aBorrowingRollout, ROLLOUT_REF } from "../support/rule-cases.ts";
 
@@ -66,4 +69,14 @@ test("an apply does not bring back what is being deleted, so changes to it stay 
   const [eight, one] = [aDeployment({ replicas: 8 }), aDeployment({ replicas: 1 })];
   expect(messages("capacity-drop", [aDeployment({ replicas: 8 }, deleting)], [one])).toEqual([]);
   expect(messages("capacity-drop", [eight, namespace(deleting)], [one, namespace({})])).toEqual([]);
+});
+
+test("files over an export that holds Nodes show a placement deadlock, and no status rule runs", () => {
+  const exported = [entryOf(anObject("v1", "Node", {}))];
+  const object = aDeploymentRunning({ ports: [{ containerPort: 80, hostPort: 80 }] });
+  const live = new MemorySnapshot(exported, completenessOfExport(exported, [entryOf(object)]));
+  const ruleset = rulesetOf("rollout-placement-deadlock,rollout-stalled");
+  const { findings, summary } = check([{ object }], { now: 0, live, ruleset });
+  expect(findings.map(({ rule }) => rule)).toEqual(["rollout-placement-deadlock"]);
+  expect(summary.rulesNotRun.live).toEqual(["rollout-stalled"]);
 });

@@ -40,6 +40,7 @@ export const rolloutPlacementDeadlock = defineRule<Workload>({
   id: "rollout-placement-deadlock",
   severity: "high",
   live: true,
+  predicts: true,
   subjects: [DEPLOYMENT],
   follows: [scalers, contestedNodes, nodeAutoscalers],
   summary: "A rollout needs one more pod, and every node or zone that could take it is taken.",

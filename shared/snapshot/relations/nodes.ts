@@ -5,7 +5,7 @@ import { labelValue, matchesLabels, selectorOf } from "../../kubernetes/selector
 import { CONFIG_MAP, DEPLOYMENT, keyOf, NODE } from "../../kubernetes/types.ts";
 import type { Workload } from "../../kubernetes/workloads.ts";
 import { defineFact, type Entry } from "../entry.ts";
-import { link, reference } from "../links.ts";
+import { link, lookupAll, reference } from "../links.ts";
 import { type Index, NOTHING } from "../snapshot.ts";
 
 /** Why two pods of one Deployment cannot share a node or, with a `topologyKey`, a value of that node label. */
@@ -60,7 +60,7 @@ const exclusives: Index = {
 export const contestedNodes = link(
   { sources: [DEPLOYMENT], targets: [NODE] },
   { find: ({ snapshot }, deployment) => (isExclusive(deployment) ? snapshot.list(NODE) : NOTHING) },
-  { find: ({ snapshot }) => snapshot.lookup(exclusives, "exclusive", Number.POSITIVE_INFINITY) ?? NOTHING },
+  { find: (graph) => lookupAll(graph, exclusives, EXCLUSIVE) },
   [exclusives],
 );
 

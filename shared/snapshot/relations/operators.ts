@@ -4,7 +4,7 @@ import { valueAt } from "../../kubernetes/pointer.ts";
 import { ARGO_ROLLOUT, BUDGET, NETWORK_POLICY, SERVICE } from "../../kubernetes/types.ts";
 import { defineFact, type Entry, type Types } from "../entry.ts";
 import type { Link } from "../graph.ts";
-import { link, toRange } from "../links.ts";
+import { link, lookupAll, toRange } from "../links.ts";
 import { type Index, NOTHING } from "../snapshot.ts";
 
 const SELECTING = [SERVICE, BUDGET, NETWORK_POLICY];
@@ -22,7 +22,7 @@ function besideSelectors(id: string, targets: Types, passes: (entry: Entry) => b
   const index: Index = { id, types: targets, terms: (entry) => (passes(entry) ? [entry.namespace] : NOTHING) };
   return link(
     { sources: SELECTING, targets },
-    { find: ({ snapshot }, { namespace }) => snapshot.lookup(index, namespace, Number.POSITIVE_INFINITY) ?? NOTHING },
+    { find: (graph, { namespace }) => lookupAll(graph, index, [namespace]) },
     toRange((entry) => (passes(entry) ? { types: SELECTING, namespace: entry.namespace } : undefined)),
     [index],
   );

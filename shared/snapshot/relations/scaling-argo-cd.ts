@@ -2,9 +2,8 @@ import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
 import { groupOfType, kindOfType } from "../../kubernetes/types.ts";
 import { REPLICATED_WORKLOADS } from "../../kubernetes/workloads.ts";
 import { defineFact, type Entry } from "../entry.ts";
-import { merge } from "../graph.ts";
-import { link, toRange } from "../links.ts";
-import { type Index, NOTHING } from "../snapshot.ts";
+import { link, lookupAll, toRange } from "../links.ts";
+import type { Index } from "../snapshot.ts";
 
 const APPLICATIONS = ["Application.argoproj.io", "ApplicationSet.argoproj.io"];
 const ANY = "*";
@@ -65,8 +64,7 @@ const byNamespace: Index = { id: "ignores-replicas", types: APPLICATIONS, terms:
 export const replicaIgnorers = link(
   { sources: REPLICATED_WORKLOADS, targets: APPLICATIONS },
   {
-    find: ({ snapshot }, { namespace }) =>
-      merge([namespace, ANY].map((term) => snapshot.lookup(byNamespace, term, Number.POSITIVE_INFINITY) ?? NOTHING)),
+    find: (graph, { namespace }) => lookupAll(graph, byNamespace, [namespace, ANY]),
   },
   toRange((application) => {
     const [first, second] = namespacesOf(application);
