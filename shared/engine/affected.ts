@@ -1,5 +1,5 @@
 import { type Entry, includesType, sameFacts, type Types } from "../snapshot/entry.ts";
-import { type Graph, type Link, merge, type Path, type Range, type Relation } from "../snapshot/graph.ts";
+import { type Graph, type Link, LONG_LIST, merge, type Path, type Range, type Relation } from "../snapshot/graph.ts";
 import { standIns } from "../snapshot/relations/ownership.ts";
 import type { Index } from "../snapshot/snapshot.ts";
 
@@ -60,24 +60,43 @@ export class Dependencies {
     this.#walks = [...walks.values()];
   }
 
-  /** Marks the other objects whose results the change may alter. */
-  markAffected(graph: Graph, { before, after }: Change, marker: Marker): void {
-    if (before && after && sameFacts(before, after)) return;
-    for (const changed of [before, after]) {
-      if (!changed) continue;
-      try {
-        for (const walk of this.#walks) {
-          if (includesType((walk.path.at(-1) as Link).targets, changed.type)) walkBack(graph, walk, changed, marker);
-        }
-      } catch {
-        // A malformed object hides where its paths lead, so everything near it is evaluated again.
-        marker.range({ types: "any", namespace: changed.namespace || undefined });
+  /** Marks the other objects whose results the changes may alter. */
+  markAffected(graph: Graph, changes: readonly Change[], marker: Marker): void {
+    const visits: Visits = new WeakMap();
+    for (const { before, after } of changes) {
+      if (before && after && sameFacts(before, after)) continue;
+      for (const changed of [before, after]) if (changed) this.#markFrom(graph, changed, marker, visits);
+    }
+  }
+
+  #markFrom(graph: Graph, changed: Entry, marker: Marker, visits: Visits): void {
+    try {
+      for (const walk of this.#walks) {
+        if (includesType((walk.path.at(-1) as Link).targets, changed.type))
+          walkBack(graph, walk, changed, marker, visits);
       }
+    } catch {
+      // A malformed object hides where its paths lead, so everything near it is evaluated again.
+      marker.range({ types: "any", namespace: changed.namespace || undefined });
     }
   }
 }
 
-function walkBack(graph: Graph, { path, subjects }: Walk, changed: Entry, marker: Marker): void {
+/** The walks that have reached each long list, by the step at which they did. */
+type Visits = WeakMap<readonly Entry[], Set<Walk>[]>;
+
+/** Many changed objects can lead to one long list, and what lies beyond it need be marked only once. */
+function isRepeat(visits: Visits, reached: readonly Entry[], walk: Walk, step: number): boolean {
+  if (reached.length < LONG_LIST) return false;
+  const steps = visits.get(reached) ?? [];
+  if (steps[step]?.has(walk)) return true;
+  steps[step] = (steps[step] ?? new Set()).add(walk);
+  visits.set(reached, steps);
+  return false;
+}
+
+function walkBack(graph: Graph, walk: Walk, changed: Entry, marker: Marker, visits: Visits): void {
+  const { path, subjects } = walk;
   let reached: readonly Entry[] = [changed];
   for (let i = path.length - 1; i >= 0 && reached.length > 0; i--) {
     const { inverse } = path[i] as Link;
@@ -92,6 +111,7 @@ function walkBack(graph: Graph, { path, subjects }: Walk, changed: Entry, marker
       return;
     }
     reached = merge(reached.map((entry) => graph.follow(inverse, entry)));
+    if (isRepeat(visits, reached, walk, i)) return;
   }
   for (const entry of reached) if (subjects === "any" || subjects.has(entry.type)) marker.entry(entry);
 }

@@ -83,14 +83,12 @@ function bystanders(
     ...applied.map((entry) => ({ before: live.get(entry.key), after: entry })),
     ...outgoing.map((before) => ({ before })),
   ];
-  for (const change of changes) {
-    dependencies.markAffected(after.graph, change, {
-      entry: ({ key }) => keys.add(key),
-      range({ types, namespace }) {
-        for (const type of types === "any" ? WORKLOADS : types) ranges.add(live.list(type, namespace));
-      },
-    });
-  }
+  dependencies.markAffected(after.graph, changes, {
+    entry: ({ key }) => keys.add(key),
+    range({ types, namespace }) {
+      for (const type of types === "any" ? WORKLOADS : types) ranges.add(live.list(type, namespace));
+    },
+  });
   for (const range of ranges) for (const { key } of range) keys.add(key);
   for (const { key } of applied) keys.delete(key);
   return [...keys].flatMap((key) => snapshot.get(key) ?? []).sort(byKey);

@@ -126,7 +126,7 @@ test("in a cluster, a change to one workload does not reach its neighbours throu
     const marker = { entry: ({ name }) => marks.add(name), range: () => marks.add("a range") };
     new Dependencies(rolloutRules).markAffected(
       new Graph(new MemorySnapshot([after, ...rest], () => true)),
-      { before, after },
+      [{ before, after }],
       marker,
     );
     return [...marks].sort();

@@ -87,12 +87,10 @@ export class Evaluation {
       marks.set(key, { silent, created, previous: created ? undefined : before?.object });
     }
     const ranges = new Map<string, Range>();
-    for (const change of changes) {
-      dependenciesOf(evaluator.ruleset).markAffected(evaluator.graph, change, {
-        entry: ({ key }) => marks.has(key) || marks.set(key, { silent, indirect: true }),
-        range: (range) => ranges.set(`${range.types} ${range.namespace}`, range),
-      });
-    }
+    dependenciesOf(evaluator.ruleset).markAffected(evaluator.graph, changes, {
+      entry: ({ key }) => marks.has(key) || marks.set(key, { silent, indirect: true }),
+      range: (range) => ranges.set(`${range.types} ${range.namespace}`, range),
+    });
     for (const range of ranges.values()) queue.sweepRange(range, coverage.types);
 
     const ordered = [...marks];
