@@ -1,6 +1,8 @@
 import { inTurns, report } from "./measure.ts";
 
 const ROUNDS = 2;
+/** The kernel counts CPU time in ticks of a few milliseconds. */
+const LEAST_SAMPLE_MS = 60;
 
 export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
@@ -24,7 +26,11 @@ export async function reportGrowth(work, sizes, prepare, cpuFor = threadCpuFor) 
     const repeat = async () => {
       for (let done = 0; done < runs; done++) await run();
     };
-    samplers.push(async () => (await cpuFor(repeat)) / runs);
+    samplers.push(async () => {
+      let [spent, done] = [0, 0];
+      for (; spent < LEAST_SAMPLE_MS; done += runs) spent += await cpuFor(repeat);
+      return spent / done;
+    });
   }
   const rounds = await inTurns(ROUNDS, ...samplers);
   const costs = sizes.map((_, index) => Math.min(...rounds.map((round) => round[index])));
