@@ -1,11 +1,5 @@
 import { InputError } from "../../shared/errors.ts";
-import { kindOfType } from "../../shared/kubernetes/types.ts";
-import { entryOf } from "../../shared/snapshot/entry.ts";
-import { completenessOfFiles, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
-import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { KubeClient } from "../forwarder/kube/client.ts";
-import { loadObjects } from "./input.ts";
-import { warn } from "./terminal.ts";
 
 export const CLUSTER_OPTIONS = {
   context: { type: "string", value: "NAME", help: "The cluster, as a context of the kubeconfig" },
@@ -28,27 +22,4 @@ export async function chosenCluster({ live, context, kubeconfig }: LiveChoice): 
     throw new InputError(`--${context === "" ? "context" : "kubeconfig"} is empty`);
   const { connect } = await import("../forwarder/kube/connect.ts");
   return connect({ context, kubeconfig });
-}
-
-/**
- * What is running, or undefined if the options do not ask. From a cluster it holds the watched kinds, in the given
- * namespaces or in all; a kind that may not be listed is incomplete. A file counts as the whole of those namespaces.
- */
-export async function liveSnapshot(choice: LiveChoice, namespaces?: string[]): Promise<Snapshot | undefined> {
-  const kube = await chosenCluster(choice);
-  if (kube) {
-    const { readCluster } = await import("../forwarder/read-cluster.ts");
-    const { objects, isComplete, unavailable } = await readCluster(kube, namespaces);
-    if (unavailable.size > 0)
-      warn(
-        `rules that need these kinds are not evaluated: ${[...unavailable.keys()].map(kindOfType).sort().join(", ")}`,
-      );
-    return new MemorySnapshot(
-      objects.map((object) => entryOf(object)),
-      isComplete,
-    );
-  }
-  if (choice.live === undefined) return undefined;
-  const entries = (await loadObjects([choice.live])).map((object) => entryOf(object));
-  return new MemorySnapshot(entries, completenessOfFiles(entries, namespaces));
 }

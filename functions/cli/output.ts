@@ -16,11 +16,14 @@ export function objectFormat(value: string): "yaml" | "json" {
   return oneOf("output", value, ["yaml", "json"]);
 }
 
+/** JSON and YAML leave some control characters as they are. A pipe gets them so, and a terminal gets them spelled out. */
+function forStandardOutput(text: string): string {
+  return process.stdout.isTTY ? text.replace(/[^\n\t]+/g, safeText) : text;
+}
+
 /** Indented for a person at a terminal, and compact for a program. */
 export function formatJson(value: unknown): string {
-  if (!process.stdout.isTTY) return `${JSON.stringify(value)}\n`;
-  // JSON leaves some control characters as they are, and `safeText` spells them as JSON would.
-  return `${JSON.stringify(value, undefined, 2).replace(/[^\n]+/g, safeText)}\n`;
+  return forStandardOutput(`${JSON.stringify(value, undefined, process.stdout.isTTY ? 2 : undefined)}\n`);
 }
 
 export function printJson(value: unknown): void {
@@ -30,5 +33,5 @@ export function printJson(value: unknown): void {
 /** As YAML documents, or as one JSON `List`. */
 export function printObjects(objects: readonly KubeObject[], format: "yaml" | "json"): void {
   if (format === "json") printJson(listOf(objects));
-  else process.stdout.write(objects.map((object) => toYaml(object)).join("---\n"));
+  else process.stdout.write(forStandardOutput(objects.map((object) => toYaml(object)).join("---\n")));
 }

@@ -83,7 +83,7 @@ export class PaddedYaml {
       } else if (quote === "'" && text.startsWith("''", at)) at++;
       else if (quote) quote = char === quote ? "" : quote;
       else if ((char === '"' || char === "'") && opensValue) quote = char;
-      else if (char === "#" && /[\s,[\]{}"']/.test(text.charAt(at - 1))) {
+      else if (char === "#" && /[\s,[\]{}]/.test(text.charAt(at - 1))) {
         pad(at);
         at = after(/.*/y, text, at) - 1;
       } else if (char === "-" && opensValue && /[,\]}]/.test(text.charAt(at + 1))) mask(at, "x");

@@ -205,6 +205,15 @@ describe("users' text stays text", () => {
     expect(stdout).toMatch(/300 findings.*leaves out the last \d+ findings/s);
   });
 
+  test("in JSON on a terminal", async () => {
+    const { isTTY } = process.stdout;
+    process.stdout.isTTY = true;
+    onTestFinished(() => Object.assign(process.stdout, { isTTY }));
+    const { stdout, report } = await check({ "a.yaml": toYaml(risky({ name: "a\u009b2J\u202e" })) });
+    expect(stdout).not.toMatch(/[\u009b\u202e]/);
+    expect(report.findings[0].object.name).toBe("a\u009b2J\u202e");
+  });
+
   test("in SARIF", async () => {
     const [{ results, tool }] = JSON.parse(await print("sarif")).runs;
     expect(tool.driver.rules[results[0].ruleIndex].id).toBe(RULE);

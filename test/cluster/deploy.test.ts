@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { liveSnapshot } from "../../functions/cli/live-state.ts";
+import { chosenCluster } from "../../functions/cli/live-state.ts";
+import { readCluster } from "../../functions/forwarder/read-cluster.ts";
 import { listOf } from "../../shared/manifests/write.ts";
 import { aConfigMap, anObject, aWorkload, reading } from "../support/batches.ts";
 import { startControlPlane } from "../support/control-plane.ts";
@@ -256,9 +257,9 @@ describe.skipIf(!hasControlPlane)("fencepost deploy", () => {
     await deploy([aConfigMap("flags", { mode: "a" })], "--kubeconfig", kubeconfig);
     const { stderr } = await deploy([aConfigMap("flags", { mode: "b" }, KEEP_ONE)], "--kubeconfig", kubeconfig);
     expect(stderr).toMatch(/keeping the old versions.*Pod/);
-    const snapshot = await liveSnapshot({ kubeconfig }, [namespace]);
-    expect(snapshot.list("ConfigMap", namespace)).toHaveLength(2);
-    expect(["ConfigMap", "Service"].map((type) => snapshot.isComplete(type, namespace))).toEqual([true, false]);
+    const { objects, isComplete } = await readCluster(await chosenCluster({ kubeconfig }), [namespace]);
+    expect(objects.filter(({ kind }) => kind === "ConfigMap")).toHaveLength(2);
+    expect(["ConfigMap", "Service"].map((type) => isComplete(type, namespace))).toEqual([true, false]);
   });
 
   test("a manifest without a namespace goes to the context's", async () => {

@@ -33,6 +33,7 @@ describe("loading", () => {
     ["variables.later", "variables.later is not a variable"],
     ["objekt.kind == ''", 'there is no variable "objekt"'],
     ["size(object)", "must be of type bool, not int"],
+    ["true &&\u00a0true", "syntax error at character 8 (U+00A0)"],
     ["object.spec.", "syntax error at character 13"],
     [`${"!".repeat(50_000)}true`, "250 levels"],
     [Array(1900).fill("true").join(" == "), "250 levels"],

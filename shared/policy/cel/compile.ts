@@ -223,6 +223,9 @@ export function compileExpression(source: string, resolve: Resolver): Program {
     if (/[[{,]\s*\?$/.test(source.slice(0, start + 1))) {
       throw new InputError("optional items in a list or map, as in [?x], are not supported");
     }
-    throw new InputError(`syntax error at character ${start + 1}: ${error.summary}`);
+    // A no-break space or a curly quote, pasted from a page, looks like the plain one.
+    const point = source.codePointAt(start) ?? 0;
+    const name = point > 0x7e ? ` (U+${point.toString(16).toUpperCase().padStart(4, "0")})` : "";
+    throw new InputError(`syntax error at character ${start + 1}${name}: ${error.summary}`);
   }
 }
