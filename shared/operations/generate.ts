@@ -3,6 +3,7 @@ import { build } from "../generators/blueprint.ts";
 import { about, type Intent, type PassSetting } from "../generators/generator.ts";
 import { GENERATORS } from "../generators/index.ts";
 import { misfitOf } from "../generators/stackset/misfit.ts";
+import { withOwnersNamed } from "../generators/stackset/ownership.ts";
 import { refusalOf } from "../generators/stackset/refusal.ts";
 import type { KubeObject } from "../kubernetes/object.ts";
 import { applyPatch, valueAt } from "../kubernetes/pointer.ts";
@@ -62,7 +63,7 @@ export function generate(
   const unfit = options.clusterDomains.find((domain) => !isSubdomain(domain));
   if (unfit !== undefined) throw new InputError(`a cluster domain is a DNS name such as example.org, not "${unfit}"`);
   const snapshot = new MemorySnapshot(
-    objects.map((object) => entryOf(object)),
+    withOwnersNamed(objects).map((object) => entryOf(object)),
     () => true,
   );
   const graph = new Graph(snapshot);

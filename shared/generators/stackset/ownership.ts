@@ -1,16 +1,27 @@
 import { itemsOf, type KubeObject, type OwnerReference } from "../../kubernetes/object.ts";
-import { DEPLOYMENT, HPA, INGRESS, keyOf, ROUTE_GROUP, SERVICE, STACK, STACK_SET } from "../../kubernetes/types.ts";
+import {
+  DEPLOYMENT,
+  HPA,
+  INGRESS,
+  keyOf,
+  ROUTE_GROUP,
+  SERVICE,
+  STACK,
+  STACK_SET,
+  typeOf,
+} from "../../kubernetes/types.ts";
 import { defineFact, type Subject } from "../../snapshot/entry.ts";
 import type { Follower } from "../../snapshot/graph.ts";
 import { reference } from "../../snapshot/links.ts";
 import { NOTHING } from "../../snapshot/snapshot.ts";
+import { nameOf } from "./model.ts";
 
 /** In the order in which a Stack's children are written. */
 export const CHILD_TYPES = [DEPLOYMENT, HPA, SERVICE, INGRESS, ROUTE_GROUP] as const;
 export type ChildType = (typeof CHILD_TYPES)[number];
 export type Children = Partial<Record<ChildType, KubeObject>>;
 
-const OWNED_TYPES = [STACK, ...CHILD_TYPES];
+const OWNED_TYPES: readonly string[] = [STACK, ...CHILD_TYPES];
 const OWNER_TYPES = new Map([
   ["StackSet", STACK_SET],
   ["Stack", STACK],
@@ -26,6 +37,23 @@ export function belongsTo(object: KubeObject, owner: KubeObject): boolean {
   const stated = soleOwnerOf(object);
   if (stated?.uid && owner.metadata.uid) return stated.uid === owner.metadata.uid;
   return stated?.kind === owner.kind && stated.name === owner.metadata.name;
+}
+
+/**
+ * The objects, with each sole owner reference naming the object whose uid it carries. Owners are looked up by name,
+ * which in a cluster agrees with the uid, or the garbage collector removes the object. In edited files it need not.
+ */
+export function withOwnersNamed(objects: readonly KubeObject[]): KubeObject[] {
+  const possibleOwners = objects.filter(({ kind, metadata }) => OWNER_TYPES.has(kind) && metadata.uid);
+  const byUid = Map.groupBy(possibleOwners, ({ metadata }) => metadata.uid);
+  return objects.map((object) => {
+    const stated = soleOwnerOf(object);
+    const [owner, ...copies] = byUid.get(stated?.uid) ?? [];
+    if (!stated || !owner || copies.length > 0 || !OWNED_TYPES.includes(typeOf(object))) return object;
+    if (stated.kind === owner.kind && stated.name === nameOf(owner)) return object;
+    const ownerReferences = [{ ...stated, kind: owner.kind, name: nameOf(owner) }];
+    return { ...object, metadata: { ...object.metadata, ownerReferences } };
+  });
 }
 
 const ownerKeys = defineFact(OWNED_TYPES, (object, { namespace }) => {

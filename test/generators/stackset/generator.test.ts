@@ -171,6 +171,14 @@ describe("ownership", () => {
     expect(rehearsal.names("Ingress")).toEqual(["cart-v2", "cart"]);
   });
 
+  test("the uid decides, whatever name the reference gives", () => {
+    const rehearsal = released(["v1", "v2"]);
+    rehearsal.find("StackSet", "cart").metadata.uid = "u";
+    Object.assign(rehearsal.find("Stack", "cart-v1").metadata.ownerReferences[0], { uid: "u", name: "basket" });
+    rehearsal.pass();
+    expect(rehearsal.weights).toEqual({ "cart-v1": 0, "cart-v2": 100 });
+  });
+
   test("a Service that hangs on the Deployment counts, and one with two owners does not", () => {
     const readyWith = (owners) => {
       const rehearsal = released(["v1"]);
