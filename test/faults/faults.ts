@@ -259,13 +259,14 @@ export const FAULTS = [
     wholeCluster: true,
     async inject(rig) {
       // The watches fall behind first, and a new API server remembers nothing from before its start.
+      await partition(rig, rig.toApi, () => rig.plane.restartApiServer());
+      await loggedWith(rig.forwarder, /too old resource version/);
+      // This time the forwarder, with actions waiting, meets the server while that is starting and forbids everything.
       await partition(rig, rig.toApi, () =>
         rig.plane.restartApiServer(() => {
-          // So that the forwarder meets the server while that is starting.
           rig.toApi.partitioned = false;
         }),
       );
-      await loggedWith(rig.forwarder, /too old resource version/);
     },
   },
   {
@@ -273,6 +274,8 @@ export const FAULTS = [
     wholeCluster: true,
     async inject(rig) {
       const { plane, namespace } = rig;
+      // The client may remember the type from the run before.
+      plane.kube.discovery.forget();
       const definition = crd("VerticalPodAutoscaler", "autoscaling.k8s.io", "v1");
       definition.metadata.annotations = { "api-approved.kubernetes.io": "unapproved" };
       const spec = { targetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "steady" } };

@@ -103,6 +103,19 @@ test("a list that breaks off is a fault worth retrying", async () => {
   await expect(connect({ kubeconfig: kubeconfig("a") }).scan(PODS, () => {})).rejects.toSatisfy(isWorthRetrying);
 });
 
+test.each([
+  [403, 403, true],
+  [200, 500, true],
+  [200, 403, false],
+  [200, 200, false],
+])(
+  "with %i for /version and %i for /readyz, whether the server is starting is %s",
+  async (version, ready, starting) => {
+    respond = ({ url }) => [url === "/version" ? version : ready, { gitVersion: "v1.34.0" }];
+    expect(await connect({ kubeconfig: kubeconfig("a") }).isStarting()).toBe(starting);
+  },
+);
+
 test("a name stays one segment of the path", () => {
   expect(pathOf(PODS, "shop", "../secrets/a?b")).toBe("/api/v1/namespaces/shop/pods/..%2Fsecrets%2Fa%3Fb");
   for (const name of ["", ".", ".."]) expect(() => pathOf(PODS, "shop", name)).toThrow(/not a valid name/);

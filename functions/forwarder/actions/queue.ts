@@ -1,7 +1,7 @@
 import { messageOf } from "../../../shared/errors.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { type Action, actionSchema, type Outcome, outcomeSchema } from "../../../shared/protocol/actions.ts";
-import { isWorthRetrying, withoutValues } from "../kube/errors.ts";
+import { hasStatus, isWorthRetrying, withoutValues } from "../kube/errors.ts";
 import { PlanRunner } from "../plans/runner.ts";
 import type { Runtime } from "../runtime.ts";
 import { Bell, pause } from "../waiting.ts";
@@ -93,8 +93,8 @@ export class ActionQueue {
     try {
       this.#conclude(action.id, await this.#carryOut(action, site.context), site, about);
     } catch (error) {
-      if (!isWorthRetrying(error))
-        return this.#conclude(action.id, { result: "failed", reason: withoutValues(error) }, site, about);
+      const mayPass = isWorthRetrying(error) || (hasStatus(error, 401, 403) && (await this.#runtime.kube.isStarting()));
+      if (!mayPass) return this.#conclude(action.id, { result: "failed", reason: withoutValues(error) }, site, about);
       // Another try is safe, since each starts from the live object.
       this.#runtime.log("warn", "an action is put off", { id: action.id, ...about, reason: messageOf(error) });
       await pause(site.signal, RETRY_MS);

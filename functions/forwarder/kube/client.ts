@@ -65,6 +65,15 @@ export class KubeClient extends Transport {
     return (await this.request<{ gitVersion: string }>("GET", "/version", { signal })).gitVersion;
   }
 
+  /** An API server that is starting forbids even `/version` until it has read its roles, and then says it is not ready. */
+  async isStarting(): Promise<boolean> {
+    if (!(await this.version().catch(() => undefined))) return true;
+    return this.open("GET", "/readyz").then(
+      (body) => body.dump().then(() => false),
+      (error) => !hasStatus(error, 403, 404),
+    );
+  }
+
   /** Undefined if there is no such object, or no such kind. */
   async get(ref: ObjectRef): Promise<KubeObject | undefined> {
     try {
