@@ -14,7 +14,7 @@ const STRICTER_POLICY = JSON.stringify({
   apiVersion: "fencepost.dev/v1",
   kind: "Policy",
   metadata: { name: "fleet" },
-  rules: [{ ids: ["pss-run-as-root"], enabled: true }],
+  rules: [{ ids: ["pss-*"], enabled: true }],
 });
 
 async function onWorkerd(work, options) {
