@@ -9,19 +9,13 @@ const rollout = aWorkload("argoproj.io/v1alpha1", "Rollout", { strategy });
 const selecting = (labels) => aService({ selector: { app: "cart", ...labels } });
 
 ruleCases("service-selects-nothing", [
-  ["a label that a Rollout gives its canary", [selecting({ role: "canary" }), rollout], PASSES],
   [
-    "the same on a borrowed template",
+    "a role on a borrowed template",
     [selecting({ role: "canary" }), aBorrowingRollout({ strategy }), aDeployment()],
     PASSES,
   ],
   ["a role that the Rollout never gives", [selecting({ role: "stable" }), rollout], FIRES],
   ["the role of another app", [selecting({ app: "till", role: "canary" }), rollout], FIRES],
-  [
-    "the label that Vault's leader gives itself",
-    [selecting({ "vault-active": "true" }), aWorkload("apps/v1", "StatefulSet")],
-    PASSES,
-  ],
 ]);
 
 const toProxy = aService({ ports: [{ port: 80, targetPort: "http-envoy-prom" }] });

@@ -33,13 +33,19 @@ function scalerDidIt(workload: Subject, view: View): boolean {
   return manager === undefined ? ownersOf(workload.object, "replicas").length === 0 : !manager.startsWith("kubectl");
 }
 
+/** An Argo Rollout borrows the workload's template, or runs pods with its labels. */
+function hasSuccessorRollout(workload: Subject, view: View): boolean {
+  if (view.follow(workloadRef.inverse, workload).length > 0) return true;
+  const alike = workload.type === DEPLOYMENT ? view.follow(workloadSelection.workloads, workload) : [];
+  return alike.some(({ type }) => type === ARGO_ROLLOUT);
+}
+
 /** Its pods are going to another ReplicaSet, version or Stack, or into an Argo Rollout. */
 function isHandingOver(workload: Subject, view: View): boolean {
   return (
     (workload.type === REPLICA_SET && controllerOf(workload.object) !== undefined) ||
-    view.follow(workloadRef.inverse, workload).length + view.follow(stackOwner, workload).length > 0 ||
-    (workload.type === DEPLOYMENT &&
-      view.follow(workloadSelection.workloads, workload).some(({ type }) => type === ARGO_ROLLOUT)) ||
+    view.follow(stackOwner, workload).length > 0 ||
+    hasSuccessorRollout(workload, view) ||
     latestOtherVersion(workload, view)?.later === true
   );
 }

@@ -25,14 +25,9 @@ function misnamedGroup(
     const accepted = release < GROUP_REQUIRED_SINCE || origin === "cluster";
     return type === HPA && accepted && groupOfType(target.type) !== "" ? "names no API group" : undefined;
   }
-  // A target that is itself written in the removed group is left to removed-api.
-  const group = groupOf(apiVersion);
-  if (
-    group === groupOfType(target.type) ||
-    !REPLICATED_WORKLOADS.includes(target.type) ||
-    group === writtenGroup(target)
-  )
-    return undefined;
+  // A target that is itself written in a removed group is left to removed-api.
+  if (!REPLICATED_WORKLOADS.includes(target.type) || groupOf(apiVersion) === writtenGroup(target)) return undefined;
+  if (groupOf(apiVersion) === groupOfType(target.type)) return undefined;
   const removed = retirementOf(apiVersion, kindOfType(target.type))?.removed ?? Number.POSITIVE_INFINITY;
   return release < removed ? undefined : `names ${apiVersion}, which Kubernetes 1.${removed} removed`;
 }
@@ -42,7 +37,7 @@ export const hpaTargetMissing = defineRule<Scaler>({
   severity: "high",
   subjects: SCALERS,
   follows: [scaleTarget],
-  summary: "A scaler's target does not exist.",
+  summary: "A scaler's target does not exist, or is named in the wrong API group.",
   why: "The scaler does nothing, and the workload that it was meant for stays at a fixed size under load.",
   remedy: "Correct the API group, kind and name in scaleTargetRef, or delete the scaler.",
   examples: () => ({
@@ -83,7 +78,7 @@ export const hpaTargetMissing = defineRule<Scaler>({
       return {
         path: "/spec/scaleTargetRef/apiVersion",
         message: `Its reference to ${kindAndName(target)} ${fault}, so the controller cannot find it.`,
-        remedy: `Set the apiVersion in scaleTargetRef to one of the group ${groupOfType(target.type)}.`,
+        remedy: `Give scaleTargetRef an apiVersion in the API group ${groupOfType(target.type)}.`,
       };
     }
     const { type, namespace, name } = splitKey(key);

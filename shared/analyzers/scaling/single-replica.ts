@@ -3,7 +3,7 @@ import { REPLICATED_WORKLOADS, type Workload } from "../../kubernetes/workloads.
 import { replicaRange } from "../../snapshot/relations/replicas.ts";
 import { scalerRange, scalers } from "../../snapshot/relations/scaling.ts";
 import { serviceSelection } from "../../snapshot/relations/selectors.ts";
-import { aDeployment, anHpa, aService } from "../example-objects.ts";
+import { aDeployment, anHpa, anObject, aService } from "../example-objects.ts";
 import { aScaledObject } from "./example-objects.ts";
 import { kindAndName, unknownFloor } from "./scaler.ts";
 
@@ -26,6 +26,19 @@ export const singleReplica = defineRule<Workload>({
     good: [
       { title: "the scaler's minimum is 2", objects: [aDeployment(), anHpa({ minReplicas: 2 }), aService()] },
       { title: "KEDA is set to reach zero", objects: [aDeployment(), aScaledObject(), aService()] },
+      {
+        title: "an Argo Rollout scales it away",
+        objects: [
+          aDeployment(),
+          aService(),
+          anObject("argoproj.io/v1alpha1", "Rollout", {
+            spec: {
+              replicas: 3,
+              workloadRef: { apiVersion: "apps/v1", kind: "Deployment", name: "cart", scaleDown: "onsuccess" },
+            },
+          }),
+        ],
+      },
       { title: "no Service selects it", objects: [aDeployment()] },
     ],
   }),

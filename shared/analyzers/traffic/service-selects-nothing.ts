@@ -28,6 +28,19 @@ export const serviceSelectsNothing = defineRule({
     good: [
       { title: "the workload is parked", objects: [aService(), aDeployment({ replicas: 0 })] },
       { title: "one pod of a StatefulSet", objects: onePod("cart-2") },
+      {
+        title: "a label that an Argo Rollout gives its canary",
+        objects: [
+          aService({ selector: { app: "cart", role: "canary" } }),
+          aWorkload("argoproj.io/v1alpha1", "Rollout", {
+            strategy: { canary: { canaryMetadata: { labels: { role: "canary" } } } },
+          }),
+        ],
+      },
+      {
+        title: "the label that Vault's leader gives itself",
+        objects: [aService({ selector: { app: "cart", "vault-active": "true" } }), aWorkload("apps/v1", "StatefulSet")],
+      },
       { title: "no selector", objects: [aService({ selector: {} })] },
       { title: "an ExternalName", objects: [aService({ type: "ExternalName", externalName: "cart.example.com" })] },
     ],
