@@ -3,7 +3,7 @@ import { ownValue } from "../kubernetes/object.ts";
 import { POD } from "../kubernetes/types.ts";
 import { type Entry, refOf, type Subject } from "../snapshot/entry.ts";
 import { Graph, type Relation } from "../snapshot/graph.ts";
-import { isPodSummary, standIns } from "../snapshot/relations/ownership.ts";
+import { controller, isPodSummary, namesController, standIns } from "../snapshot/relations/ownership.ts";
 import { NOTHING, type Snapshot } from "../snapshot/snapshot.ts";
 import type { Finding } from "./finding.ts";
 import { fingerprint } from "./fingerprint.ts";
@@ -149,7 +149,14 @@ export class Evaluator {
     if (ignoreReason !== undefined)
       finding.remedy += ` (${IGNORE_PREFIX}${rule.id} counts only with a reason as its value.)`;
     if (verdict.fix) finding.fix = verdict.fix;
-    return { state: "finding", rule: rule.id, finding, absence: verdict.absence === true, hint };
+    const absence = verdict.absence === true || this.#lacksItsController(subject);
+    return { state: "finding", rule: rule.id, finding, absence, hint };
+  }
+
+  /** Such as the ReplicaSet of a deleted Deployment, which is about to go too, or one that arrived before its owner. */
+  #lacksItsController(subject: Subject): boolean {
+    if (this.#view.origin !== "cluster") return false;
+    return namesController(subject) && this.graph.follow(controller, subject).length === 0;
   }
 
   #hintOn(rule: Pick<Rule, "hint">, subject: Subject): string | undefined {

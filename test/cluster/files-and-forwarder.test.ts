@@ -5,7 +5,7 @@ import { isClusterScoped, typeOf } from "../../shared/kubernetes/types.ts";
 import { listOf } from "../../shared/manifests/write.ts";
 import { startControlPlane } from "../support/control-plane.ts";
 import { startForwarder } from "../support/forwarder.ts";
-import { openCrd } from "../support/generator-crds.ts";
+import { crd } from "../support/forwarder-objects.ts";
 import { runCli, startService } from "../support/service.ts";
 import { hasControlPlane } from "../support/tools.ts";
 import { waitFor } from "../support/wait-for.ts";
@@ -36,7 +36,7 @@ function definitionsFor(objects) {
     ({ apiVersion }) => /\.(sh|io|org|com)\//.test(apiVersion) && !/k8s\.io/.test(apiVersion),
   );
   return [...new Map(custom.map((object) => [typeOf(object), object])).values()].map(({ apiVersion, kind }) =>
-    openCrd(...apiVersion.split("/"), kind, `${kind.toLowerCase()}s`),
+    crd(kind, ...apiVersion.split("/")),
   );
 }
 

@@ -32,8 +32,8 @@ export function pod(namespace, name, { owner, labels = { app: "web" }, ...rest }
   return { apiVersion: "v1", kind: "Pod", metadata: { namespace, name, labels, ownerReferences }, spec, ...rest };
 }
 
-export function crd(kind, group, version) {
-  const plural = `${kind.toLowerCase()}s`;
+/** A definition that takes any content, for a kind whose own controller no test runs. */
+export function crd(kind, group, version, plural = `${kind.toLowerCase()}s`) {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   return {
     apiVersion: "apiextensions.k8s.io/v1",
@@ -43,7 +43,7 @@ export function crd(kind, group, version) {
       group,
       scope: "Namespaced",
       names: { kind, plural },
-      versions: [{ name: version, served: true, storage: true, schema }],
+      versions: [{ name: version, served: true, storage: true, subresources: { status: {} }, schema }],
     },
   };
 }

@@ -12,7 +12,7 @@ import {
 } from "../../kubernetes/types.ts";
 import { POD_SUMMARY, WORKLOADS, type Workload } from "../../kubernetes/workloads.ts";
 import { either } from "../derived.ts";
-import { defineFact } from "../entry.ts";
+import { defineFact, type Subject } from "../entry.ts";
 import { reference } from "../links.ts";
 import { NOTHING } from "../snapshot.ts";
 
@@ -34,6 +34,11 @@ export const controller = reference({
     keysOf(controllerOf(object), namespace, CONTROLLERS),
   ),
 });
+
+/** Whether `controller` would lead anywhere if the owner were in view. */
+export function namesController({ object, namespace }: Subject): boolean {
+  return keysOf(controllerOf(object), namespace, CONTROLLERS).length > 0;
+}
 
 /** From a Deployment to its Stack, and from a Stack to its StackSet. */
 export const stackOwner = reference({

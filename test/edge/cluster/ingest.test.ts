@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { rulesNamed } from "../../../shared/analyzers/catalogue.ts";
-import { aBudget, aDeployment, anHpa, aService } from "../../../shared/analyzers/example-objects.ts";
+import { aBudget, aDeployment, anHpa, aService, aWorkload } from "../../../shared/analyzers/example-objects.ts";
 import { Ruleset } from "../../../shared/engine/ruleset.ts";
 import { ABSENCE_GRACE_MS } from "../../../shared/engine/standing.ts";
 import { DEPLOYMENT, SERVICE } from "../../../shared/kubernetes/types.ts";
@@ -17,6 +17,18 @@ describe("absence", () => {
     const local = await start([aService()]);
     expect(local.updates).toMatchObject([{ type: "Finding Opened", detail: { firstSync: true, cluster: "local" } }]);
     expect(local.cluster.status.read().phase).toBe("ready");
+  });
+
+  test("a deleted Deployment's ReplicaSet is reported only if it outlasts the wait", async () => {
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "Deployment", name: "cart", controller: true }];
+    const replicaSet = aWorkload("apps/v1", "ReplicaSet", { replicas: 3 }, { name: "cart-1", ownerReferences });
+    const local = await start([aDeployment({ replicas: 3 }), replicaSet], "spread-missing");
+    expect(open(local)).toEqual(["cart"]);
+    local.send([remove(aDeployment())]);
+    await local.pass(ABSENCE_GRACE_MS - 1);
+    expect(open(local)).toEqual([]);
+    await local.pass(1);
+    expect(open(local)).toEqual(["cart-1"]);
   });
 
   test("later waits two minutes, and is forgotten if the object comes", async () => {
