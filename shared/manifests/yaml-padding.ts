@@ -7,6 +7,8 @@ const KEY = /(?:"[^"\r\n]*"[ \t]*|'[^'\r\n]*'[ \t]*|[^\s"'[{#|>](?:(?!\s#).)*?):
 const PROPERTIES = /[ \t]*(?:[&!]\S*[ \t]*)*/y;
 const BLOCK_HEADER = /[|>][-+\d]*/y;
 const ALIAS_AS_KEY = /\*[\w-]+(?=:\s)/y;
+/** Each costs memory, and no real document needs so many. Past this the parser's error stands. */
+const MAX_REPAIRS = 100_000;
 const OFFSETS = ["start", "valueStart", "valueEnd", "anchorStart", "anchorEnd", "tagStart", "tagEnd"];
 
 /**
@@ -65,50 +67,56 @@ export class PaddedYaml {
     }
   }
 
-  /** Gives the end of the quotes or brackets that open at `start`. If they never close, the parser had the right line. */
+  /** Gives the end of the quotes or brackets that open at `start`. */
   #padEnclosed(start: number, indent: number): number {
     const text = this.#written;
-    const repairs: (() => void)[] = [];
-    const pad = (at: number, spaces = 1): number => repairs.push(() => this.#pad(at, spaces));
-    const mask = (at: number, char: string): number => repairs.push(() => this.#mask(at, char));
+    const [pieces, runs, copied] = [this.#pieces.length, this.#runs.length, this.#copied];
     let depth = 0;
     let quote = "";
     let previous = ",";
     for (let at = start; at < text.length; at++) {
       const char = text.charAt(at);
       const opensValue = "[{,:".includes(previous);
-      if (char === "\n") pad(at + 1, indent - (after(/ */y, text, at + 1) - at - 1));
+      if (char === "\n") this.#pad(at + 1, indent - (after(/ */y, text, at + 1) - at - 1));
       else if (quote === '"' && char === "\\" && text[at + 1] !== "\n") {
-        if (text[++at] === "'") mask(at, "\\");
+        if (text[++at] === "'") this.#mask(at, "\\");
       } else if (quote === "'" && text.startsWith("''", at)) at++;
       else if (quote) quote = char === quote ? "" : quote;
       else if ((char === '"' || char === "'") && opensValue) quote = char;
       else if (char === "#" && /[\s,[\]{}]/.test(text.charAt(at - 1))) {
-        pad(at);
+        this.#pad(at, 1);
         at = after(/.*/y, text, at) - 1;
-      } else if (char === "-" && opensValue && /[,\]}]/.test(text.charAt(at + 1))) mask(at, "x");
-      else if (char === "*" && opensValue && after(ALIAS_AS_KEY, text, at) > at) pad(after(ALIAS_AS_KEY, text, at));
-      else if (char === "[" || char === "{") depth++;
+      } else if (char === "-" && opensValue && /[,\]}]/.test(text.charAt(at + 1))) this.#mask(at, "x");
+      else if (char === "*" && opensValue && after(ALIAS_AS_KEY, text, at) > at) {
+        this.#pad(after(ALIAS_AS_KEY, text, at), 1);
+      } else if (char === "[" || char === "{") depth++;
       else if (char === "]" || char === "}") depth--;
       if (char > " " && char !== "#") previous = char;
-      if (depth > 0 || quote) continue;
-      for (const repair of repairs) repair();
-      return at + 1;
+      if (depth <= 0 && !quote) return at + 1;
     }
+    // They never close, so the parser had the right line, and padding would only move its error.
+    this.#pieces.length = pieces;
+    this.#runs.length = runs;
+    this.#copied = copied;
     return text.length;
   }
 
   #pad(at: number, spaces: number): void {
     const added = (this.#runs.at(-1)?.added ?? 0) + spaces;
-    if (spaces <= 0 || added > 2 * this.#written.length) return;
-    this.#pieces.push(this.#written.slice(this.#copied, at), " ".repeat(spaces));
+    if (spaces <= 0 || added > 2 * this.#written.length || this.#isFull()) return;
+    this.#pieces.push(this.#written.slice(this.#copied, at) + " ".repeat(spaces));
     this.#copied = at;
     this.#runs.push({ end: at + added, added });
   }
 
   #mask(at: number, char: string): void {
-    this.#pieces.push(this.#written.slice(this.#copied, at), char);
+    if (this.#isFull()) return;
+    this.#pieces.push(this.#written.slice(this.#copied, at) + char);
     this.#copied = at + 1;
+  }
+
+  #isFull(): boolean {
+    return this.#pieces.length >= MAX_REPAIRS;
   }
 
   #asWritten(offset: number): number {

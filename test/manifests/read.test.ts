@@ -175,6 +175,12 @@ describe("bad input", () => {
     expect(() => readObjects(text, "f")).toThrow(message);
   });
 
+  test("only so many lines of a document are indented for the parser", () => {
+    const unindented = (lines) => problemsIn(`${HEAD}v: [${"\na,".repeat(lines)}]`);
+    expect(unindented(1000)).toEqual([]);
+    expect(unindented(101_000)).toEqual([expect.stringContaining("not valid YAML")]);
+  });
+
   test("never throws, however a file is damaged", () => {
     const random = seeded(2);
     const samples = [...VALUES.map(([written]) => `${HEAD}v: ${written}\n`), `${a}\n${b}`];
