@@ -2,6 +2,7 @@ import type { Context } from "hono";
 import { html } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { href } from "../../shared/links.ts";
 import type { Scope } from "../../shared/protocol/api/endpoint.ts";
 import { authorize } from "../edge/auth/authenticate.ts";
 import { spend } from "../edge/auth/rate-limit.ts";
@@ -13,7 +14,6 @@ import { Problem, problemOf } from "../edge/problem.ts";
 import { Empty } from "./components/basics.tsx";
 import { Layout, type Section } from "./components/layout.tsx";
 import { readForm } from "./form.ts";
-import { href } from "../../shared/links.ts";
 import { type Session, sessionOf } from "./session.ts";
 
 export interface Page {

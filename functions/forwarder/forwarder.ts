@@ -51,7 +51,8 @@ export async function forward(options: ForwarderOptions, stopping: AbortSignal):
     allow,
     namespaces,
   });
-  if (address.server.startsWith("http:") && !isLoopback(address.server)) log("warn", "the token and the objects travel unencrypted", { server: address.server });
+  if (address.server.startsWith("http:") && !isLoopback(address.server))
+    log("warn", "the token and the objects travel unencrypted", { server: address.server });
 
   try {
     while (!stopping.aborted) {

@@ -10,7 +10,7 @@ import * as planning from "../../shared/operations/plan.ts";
 import * as simulating from "../../shared/operations/simulate.ts";
 import { compilePolicy, rulesetFor } from "../../shared/policy/policy.ts";
 import { entryOf } from "../../shared/snapshot/entry.ts";
-import { completenessOfFiles, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
+import { completenessOfExport, MemorySnapshot } from "../../shared/snapshot/memory-snapshot.ts";
 
 /** YAML or JSON text, or the objects themselves. */
 export type Manifests = string | readonly object[];
@@ -69,7 +69,10 @@ export function check(manifests: Manifests, options: CheckOptions = {}): checkin
       : objectsIn(manifests, file).map((object) => ({ object }));
   if (live === undefined) return checking.check(given, settingOf(options));
   const running = objectsIn(live, "live").map((object) => entryOf(object, namespace));
-  const isComplete = completenessOfFiles([...running, ...given.map(({ object }) => entryOf(object, namespace))]);
+  const isComplete = completenessOfExport(
+    running,
+    given.map(({ object }) => entryOf(object, namespace)),
+  );
   return checking.check(given, { ...settingOf(options), live: new MemorySnapshot(running, isComplete) });
 }
 

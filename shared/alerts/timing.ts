@@ -3,7 +3,6 @@
 import { doubled } from "../backoff.ts";
 import { HOUR_MS, MINUTE_MS } from "../time-units.ts";
 
-
 const QUIET_MS = 2000;
 const BUSY_QUIET_MS = 6000;
 /** This many rounds within a minute make a destination busy. */

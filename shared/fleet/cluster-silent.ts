@@ -1,5 +1,5 @@
-import { MINUTE_MS } from "../time-units.ts";
 import type { RuleInfo, Violation, Waiting } from "../engine/rule.ts";
+import { MINUTE_MS } from "../time-units.ts";
 import type { Identity } from "./digest.ts";
 
 export const SILENCE_MS = 5 * MINUTE_MS;
@@ -11,7 +11,8 @@ export const clusterSilent: RuleInfo = {
   subjects: ["Cluster.fencepost.dev"],
   summary: "A registered cluster has sent no heartbeat for five minutes.",
   why: "Nothing that changes there is checked or repaired. Its findings stay open, marked as stale, until it is heard from.",
-  remedy: "Check that its forwarder runs and can reach the service, or remove the cluster with `fencepost cluster remove`.",
+  remedy:
+    "Check that its forwarder runs and can reach the service, or remove the cluster with `fencepost cluster remove`.",
 };
 
 /** A cluster as the object of a finding. */

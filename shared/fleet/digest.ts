@@ -1,7 +1,7 @@
 import { ignoredRules } from "../engine/evaluator.ts";
 import { labelsOf } from "../engine/standing.ts";
-import type { Labels, ObjectRef } from "../kubernetes/object.ts";
 import { parseImage } from "../kubernetes/images.ts";
+import type { Labels, ObjectRef } from "../kubernetes/object.ts";
 import { containersOf } from "../kubernetes/pod-spec.ts";
 import { podTemplateOf } from "../kubernetes/workloads.ts";
 import type { Track, TrialState } from "../rollouts/track.ts";

@@ -1,6 +1,6 @@
-import { HOUR_MS } from "../time-units.ts";
 import type { RuleInfo, Violation } from "../engine/rule.ts";
 import { ROLLING_WORKLOADS } from "../rollouts/reading.ts";
+import { HOUR_MS } from "../time-units.ts";
 import { containerPath, type Digest } from "./digest.ts";
 import { ABSENT } from "./traits.ts";
 
@@ -100,7 +100,11 @@ export function judgeDrift(
       const dueAt = Math.max(majorityChanged, lastChange(camp, aspect)) + DRIFT_MS;
       for (const member of camp) {
         if (now < dueAt && !wasReported(member, aspect)) recheckAt = Math.min(recheckAt, dueAt);
-        else differences.set(member, [...(differences.get(member) ?? []), { aspect, value, usual, majority: most.length }]);
+        else
+          differences.set(member, [
+            ...(differences.get(member) ?? []),
+            { aspect, value, usual, majority: most.length },
+          ]);
       }
     }
   }

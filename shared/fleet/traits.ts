@@ -22,7 +22,8 @@ export const ABSENT = "none";
 export const TRAIT_PATHS: Dependent = { subjects: ROLLING_WORKLOADS, follows: [budgetSelection.selectors, scalers] };
 
 /** Injection can happen before the apply, as with `istioctl kube-inject`. Their versions follow the cluster's mesh. */
-const INJECTED = /^(?:(?:istio|linkerd)-(?:proxy|init|validation)|linkerd-network-validator|vault-agent(?:-init)?|daprd)$/;
+const INJECTED =
+  /^(?:(?:istio|linkerd)-(?:proxy|init|validation)|linkerd-network-validator|vault-agent(?:-init)?|daprd)$/;
 
 /** Each cluster hashes under a key of its own, and a partition is how far a rollout has come. */
 function comparable(value: unknown): string {

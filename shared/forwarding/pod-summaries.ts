@@ -8,7 +8,8 @@ import {
   ownValue,
 } from "../kubernetes/object.ts";
 import { type Container, containersOf, type PodSpec } from "../kubernetes/pod-spec.ts";
-import { POD_SUMMARY } from "../kubernetes/workloads.ts";
+import { POD } from "../kubernetes/types.ts";
+import { isFinished, POD_SUMMARY } from "../kubernetes/workloads.ts";
 import { ENFORCE_LABEL } from "./metadata.ts";
 
 type Pod = KubeObject<PodSpec, { phase?: string; conditions?: Condition[] }>;
@@ -104,7 +105,7 @@ export class PodSummaries {
     const owner = controllerOf(object);
     const inHistory = this.#rolloutHistory && HISTORY_LABELS.every((label) => ownValue(labels, label) !== undefined);
     const single = !deleted && (!owner || inHistory);
-    const finished = status?.phase === "Succeeded" || status?.phase === "Failed";
+    const finished = isFinished(POD, status);
     if (single) this.#members.set(key, undefined);
     else if (owner && !deleted && !finished) this.#members.set(key, this.#join(object as Pod, owner));
     if (before) this.#count(before, -1);

@@ -1,5 +1,5 @@
-import { DAY_MS } from "../time-units.ts";
 import * as z from "zod";
+import { DAY_MS } from "../time-units.ts";
 import { kubeObjectSchema, objectRefSchema, patchSchema, timeSchema } from "./findings.ts";
 
 export const REMEDIATION_STATES = [

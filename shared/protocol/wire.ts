@@ -45,7 +45,10 @@ export const leaseRequestSchema = z.object({
 });
 export type LeaseRequest = z.infer<typeof leaseRequestSchema>;
 
-export const leaseSchema = z.object({ protocol: z.int().describe("The version that the service speaks"), epoch: z.int() });
+export const leaseSchema = z.object({
+  protocol: z.int().describe("The version that the service speaks"),
+  epoch: z.int(),
+});
 export type Lease = z.infer<typeof leaseSchema>;
 
 export const eventSchema = z.discriminatedUnion("op", [

@@ -1,6 +1,6 @@
-import { MINUTE_MS } from "../time-units.ts";
 import type { Workload } from "../kubernetes/workloads.ts";
 import { HEARTBEAT_MS } from "../protocol/wire.ts";
+import { MINUTE_MS } from "../time-units.ts";
 import { counted } from "../wording.ts";
 
 /** A rollout takes a pod away for a while, so a shorter dip is no harm. */

@@ -1,7 +1,7 @@
 import { fingerprint } from "../engine/fingerprint.ts";
 import { HIDDEN_PREFIX } from "../forwarding/hidden.ts";
-import type { KubeObject } from "../kubernetes/object.ts";
 import { type KruiseRollout, releaseOf } from "../generators/rollout-history/release.ts";
+import type { KubeObject } from "../kubernetes/object.ts";
 import { containersOf, type PodTemplate } from "../kubernetes/pod-spec.ts";
 import { type RolloutStatus, rolloutStatusOf } from "../kubernetes/rollout-status.ts";
 import * as types from "../kubernetes/types.ts";
@@ -60,7 +60,11 @@ function imagesOf(template: PodTemplate | undefined): string[] {
 export function templateRevision(type: string, object: KubeObject, hiding: string): Revision {
   const template = podTemplateOf(type, object);
   const text = JSON.stringify(template ?? null);
-  return { id: fingerprint(text), images: imagesOf(template), hiding: text.includes(HIDDEN_PREFIX) ? hiding : undefined };
+  return {
+    id: fingerprint(text),
+    images: imagesOf(template),
+    hiding: text.includes(HIDDEN_PREFIX) ? hiding : undefined,
+  };
 }
 
 /**

@@ -21,10 +21,14 @@ const namespaces = [...new Set(manifests.map(({ metadata }) => metadata.namespac
 const [plane, service] = await Promise.all([startControlPlane({ controllers: true }), startService()]);
 const token = await service.addCluster("bench");
 const env = { FENCEPOST_HASH_KEY: "the same for every run" };
-const forward = () => startForwarder({ server: service.url, cluster: "bench", token, kubeconfig: plane.kubeconfig, env });
+const forward = () =>
+  startForwarder({ server: service.url, cluster: "bench", token, kubeconfig: plane.kubeconfig, env });
 
 async function counters() {
-  const [cluster, fleet] = await Promise.all([service.call("GET", "/metrics?cluster=bench"), service.call("GET", "/metrics")]);
+  const [cluster, fleet] = await Promise.all([
+    service.call("GET", "/metrics?cluster=bench"),
+    service.call("GET", "/metrics"),
+  ]);
   const read = (text, name) => Number(new RegExp(`^fencepost_${name}(?:\\{.*\\})? (\\S+)`, "m").exec(text)[1]);
   return {
     clusterRows: read(cluster, "rows_written_total"),

@@ -66,7 +66,10 @@ describe.skipIf(!hasControlPlane)("forwarders and the real service", () => {
 
   test("a forwarder with a later protocol is told so, and the service logs it", async () => {
     const token = await service.addCluster("later");
-    const { status, body } = await service.request("POST", "/v1/clusters/later/lease", { token, body: { protocol: 2 } });
+    const { status, body } = await service.request("POST", "/v1/clusters/later/lease", {
+      token,
+      body: { protocol: 2 },
+    });
     const detail = "The forwarder speaks protocol 2 and the service protocol 1. Upgrade the service.";
     expect([status, body.detail]).toEqual([400, detail]);
     await waitFor(() => service.process.output().includes(`"cluster":"later","error":"${detail}"`));
@@ -76,9 +79,13 @@ describe.skipIf(!hasControlPlane)("forwarders and the real service", () => {
     const forwarder = start("large", await service.addCluster("large"));
     const large = riskyDeployment("default", "large");
     // Names leave in the clear, so the object is as large on the wire. Without managedFields it just fits in etcd.
-    large.spec.template.spec.containers[0].env = Array.from({ length: 1500 }, (_, i) => ({ name: `${"N".repeat(995)}${i}` }));
+    large.spec.template.spec.containers[0].env = Array.from({ length: 1500 }, (_, i) => ({
+      name: `${"N".repeat(995)}${i}`,
+    }));
     await plane.kube.create(large);
-    await waitFor(async () => (await service.findings({ cluster: "large" })).some(({ object }) => object.name === "large"));
+    await waitFor(async () =>
+      (await service.findings({ cluster: "large" })).some(({ object }) => object.name === "large"),
+    );
     expect((await service.call("GET", "/v1/clusters/large")).status.incomplete).toEqual({});
     await forwarder.stop();
     await plane.kube.delete(refOf(large));

@@ -42,7 +42,10 @@ test.each(Object.keys(action.inputs).filter((name) => name !== "cluster"))("the 
 });
 
 test("the input cluster asks for a token", () => {
-  expect(runAction({ cluster: "prod" })).toMatchObject({ status: 2, stderr: expect.stringContaining("FENCEPOST_TOKEN") });
+  expect(runAction({ cluster: "prod" })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("FENCEPOST_TOKEN"),
+  });
 });
 
 test("the pre-commit hook checks a repository whose other files are no manifests", async () => {

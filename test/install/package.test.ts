@@ -14,7 +14,10 @@ import { hasControlPlane } from "../support/tools.ts";
 
 const INSTALL_MS = 600_000;
 const RULE = "rollout-zero-availability";
-const RISKY = aDeployment({ replicas: 3, strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: "100%" } } }, { namespace: "default" });
+const RISKY = aDeployment(
+  { replicas: 3, strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: "100%" } } },
+  { namespace: "default" },
+);
 
 const scratch = mkdtempSync(join(tmpdir(), "fencepost-install-"));
 const environment = { ...process.env, npm_config_prefer_offline: "true", npm_config_audit: "false" };

@@ -1,8 +1,8 @@
 import type { FC } from "hono/jsx";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
+import { href, pathOf } from "../../../shared/links.ts";
 import type { AuditEntry } from "../../../shared/protocol/api/audit.ts";
 import { clusterOfRemediation } from "../../../shared/protocol/remediations.ts";
-import { href, pathOf } from "../../../shared/links.ts";
 import { capitalised, Time } from "./basics.tsx";
 
 const Subject: FC<{ entry: AuditEntry }> = ({ entry: { action, subject, object, cluster, rule } }) => {

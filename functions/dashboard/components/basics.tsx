@@ -1,8 +1,8 @@
 import type { Child, FC, PropsWithChildren } from "hono/jsx";
 import { SEVERITIES, type Severity } from "../../../shared/engine/finding.ts";
 import type { Labels } from "../../../shared/kubernetes/object.ts";
-import { elapsed } from "../../../shared/wording.ts";
 import { href, pathOf, type Query } from "../../../shared/links.ts";
+import { elapsed } from "../../../shared/wording.ts";
 
 /** A class that sets a colour. */
 export type Tone = Severity | "good" | "warn" | "bad" | "info" | "plain";

@@ -1,8 +1,8 @@
 import type { FC } from "hono/jsx";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
+import { pathOf } from "../../../shared/links.ts";
 import { inWords } from "../../../shared/wording.ts";
 import type { CauseRow } from "../../edge/fleet/findings/overview.ts";
-import { pathOf } from "../../../shared/links.ts";
 import { Badge, figure, Time } from "./basics.tsx";
 
 const Cause: FC<{ cause: CauseRow }> = ({ cause }) => {

@@ -1,8 +1,8 @@
 import type { FC } from "hono/jsx";
 import type { Severity } from "../../../shared/engine/finding.ts";
+import { href, pathOf, type Query } from "../../../shared/links.ts";
 import type { FindingCount } from "../../edge/fleet/findings/finding-tallies.ts";
 import type { ClusterRow, HeatMap } from "../../edge/fleet/findings/overview.ts";
-import { href, pathOf, type Query } from "../../../shared/links.ts";
 import { Badge, capitalised, figure, LabelChips, Time, WORST_FIRST } from "./basics.tsx";
 
 const SHADES = 4;

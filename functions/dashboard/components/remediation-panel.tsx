@@ -1,6 +1,6 @@
 import type { FC } from "hono/jsx";
-import type { Remediation, RemediationState } from "../../../shared/protocol/remediations.ts";
 import { pathOf } from "../../../shared/links.ts";
+import type { Remediation, RemediationState } from "../../../shared/protocol/remediations.ts";
 import type { Session } from "../session.ts";
 import { Badge, capitalised, Notice, Panel, type Tone } from "./basics.tsx";
 import { Diff, diffOfFix } from "./diff.tsx";

@@ -1,3 +1,4 @@
+import { href, pathOf } from "../../../shared/links.ts";
 import { API } from "../../../shared/protocol/api.ts";
 import { clusterOf } from "../../edge/cluster/client.ts";
 import {
@@ -15,7 +16,6 @@ import {
 import { CauseList } from "../components/cause-list.tsx";
 import { ClusterState } from "../components/heat-map.tsx";
 import { NotEvaluatedList } from "../components/not-evaluated.tsx";
-import { href, pathOf } from "../../../shared/links.ts";
 import { page } from "../page.tsx";
 import { listingQueryOf } from "../query.ts";
 

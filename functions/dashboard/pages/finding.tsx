@@ -2,6 +2,7 @@ import type { FC } from "hono/jsx";
 import { BUILT_IN_RULES } from "../../../shared/analyzers/catalogue.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { splitPointer } from "../../../shared/kubernetes/pointer.ts";
+import { href, pathOf } from "../../../shared/links.ts";
 import { toYaml } from "../../../shared/manifests/write.ts";
 import { API } from "../../../shared/protocol/api.ts";
 import type { LiveFinding } from "../../../shared/protocol/findings.ts";
@@ -26,7 +27,6 @@ import { Diff, diffOfFix } from "../components/diff.tsx";
 import { HoldNotices } from "../components/holds.tsx";
 import { RemediationPanel } from "../components/remediation-panel.tsx";
 import { RolloutPanel } from "../components/rollout-chart.tsx";
-import { href, pathOf } from "../../../shared/links.ts";
 import { page, type View } from "../page.tsx";
 import { queryOf, unlessMissing } from "../query.ts";
 

@@ -1,14 +1,14 @@
-import { HOUR_MS } from "../../../shared/time-units.ts";
 import type { FC } from "hono/jsx";
 import * as z from "zod";
 import { SEVERITIES } from "../../../shared/engine/finding.ts";
+import { href } from "../../../shared/links.ts";
+import { HOUR_MS } from "../../../shared/time-units.ts";
 import { counted } from "../../../shared/wording.ts";
 import { type RuleCount, sumBySeverity } from "../../edge/fleet/findings/finding-tallies.ts";
 import { Empty, figure, Heading, Notice, Pager, Panel, SeverityTiles, Tabs, Tile } from "../components/basics.tsx";
 import { HeatTable, ruleColumn, SEVERITY_COLUMNS } from "../components/heat-map.tsx";
 import { HoldNotices } from "../components/holds.tsx";
 import { TrendChart } from "../components/trend-chart.tsx";
-import { href } from "../../../shared/links.ts";
 import { page } from "../page.tsx";
 import { queryOf } from "../query.ts";
 import { originOf } from "../session.ts";

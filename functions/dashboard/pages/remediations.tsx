@@ -1,6 +1,7 @@
 import type { FC } from "hono/jsx";
 import { describeFix } from "../../../shared/engine/describe-fix.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
+import { href, pathOf } from "../../../shared/links.ts";
 import { API } from "../../../shared/protocol/api.ts";
 import { REMEDIATION_STATES, type Remediation } from "../../../shared/protocol/remediations.ts";
 import { clusterOf } from "../../edge/cluster/client.ts";
@@ -10,7 +11,6 @@ import { ClusterLink, capitalised, Facts, Heading, Pager, Panel, Time } from "..
 import { Field, Filters, NothingListed, Select } from "../components/forms.tsx";
 import { HoldNotices, WavesPanel } from "../components/holds.tsx";
 import { RemediationPanel, StateBadge } from "../components/remediation-panel.tsx";
-import { href, pathOf } from "../../../shared/links.ts";
 import { type Page, page } from "../page.tsx";
 import { listingQueryOf, unlessMissing } from "../query.ts";
 

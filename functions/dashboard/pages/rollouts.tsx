@@ -1,11 +1,11 @@
 import type { FC } from "hono/jsx";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
+import { href, pathOf } from "../../../shared/links.ts";
 import { API } from "../../../shared/protocol/api.ts";
 import { ROLLOUT_OUTCOMES, type Rollout, type RolloutOutcome } from "../../../shared/protocol/rollouts.ts";
 import { elapsed } from "../../../shared/wording.ts";
 import { Badge, Heading, Pager, Panel, type Tone } from "../components/basics.tsx";
 import { Field, Filters, NothingListed, Select } from "../components/forms.tsx";
-import { href, pathOf } from "../../../shared/links.ts";
 import { page } from "../page.tsx";
 import { listingQueryOf, unlessMissing } from "../query.ts";
 

@@ -2,11 +2,11 @@ import type { Ruleset } from "../../../shared/engine/ruleset.ts";
 import { ruleIdsIn, rulesetOf } from "../../../shared/operations/check.ts";
 import { DEFAULT_POLICY, type Policy } from "../../../shared/policy/policy.ts";
 import type { Invocation } from "../auth/authenticate.ts";
-import { compiledPolicy, sharedRuleset } from "./compiled-policies.ts";
 import { within } from "../deadline.ts";
 import type { Env } from "../env.ts";
 import { fleetOf } from "../fleet/client.ts";
 import { logError } from "../problem.ts";
+import { compiledPolicy, sharedRuleset } from "./compiled-policies.ts";
 
 // This isolate's copy of the fleet's policy, for the ad-hoc routes. In steady use they never wait for it.
 

@@ -14,8 +14,8 @@ import { entryOf, refOf } from "../../../shared/snapshot/entry.ts";
 import { authorize, type Invocation } from "../auth/authenticate.ts";
 import { spend } from "../auth/rate-limit.ts";
 import { clusterOf } from "../cluster/client.ts";
-import { fleetRuleset, isFleetPolicyKnown, keepFleetPolicyFresh } from "../policy/fleet-policy.ts";
 import { type Call, route } from "../http/route.ts";
+import { fleetRuleset, isFleetPolicyKnown, keepFleetPolicyFresh } from "../policy/fleet-policy.ts";
 
 /** What the dashboard's form gives too. */
 type CheckCall = Omit<Call<"POST /v1/check">, "params">;

@@ -1,11 +1,11 @@
 import { readObjects } from "../../../shared/manifests/read.ts";
 import { listOf } from "../../../shared/manifests/write.ts";
 import type { PolicyInForce } from "../../../shared/protocol/api/policy.ts";
-import { requireValidPolicy } from "../policy/compiled-policies.ts";
 import { fleetOf } from "../fleet/client.ts";
 import type { PolicyEdit } from "../fleet/policy/policy-store.ts";
-import { renewFleetPolicy } from "../policy/fleet-policy.ts";
 import { type Call, route } from "../http/route.ts";
+import { requireValidPolicy } from "../policy/compiled-policies.ts";
+import { renewFleetPolicy } from "../policy/fleet-policy.ts";
 import { diffPolicy } from "../policy/policy-diff.ts";
 import { Problem } from "../problem.ts";
 

@@ -1,10 +1,10 @@
-import { doubled } from "../../../shared/backoff.ts";
 import {
   DescribeEventBusCommand,
   EventBridgeClient,
   PutEventsCommand,
   type PutEventsRequestEntry,
 } from "@aws-sdk/client-eventbridge";
+import { doubled } from "../../../shared/backoff.ts";
 import { messageOf } from "../../../shared/errors.ts";
 import { BUS_SOURCE } from "../../../shared/protocol/bus-events.ts";
 import type { OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";

@@ -106,7 +106,8 @@ export class Uplink {
         // A sequence number that may have been used cannot carry other events.
         if (error.status === 413 && this.#lowerLimits(items) && !perhapsStored) return this.#outbox.putBack(items);
         if (!error.isTransient) throw error;
-        if (error.status === 429) this.#lingerMs = Math.min(Math.max(this.#lingerMs * 2, error.retryAfterMs / 2), MAX_LINGER_MS);
+        if (error.status === 429)
+          this.#lingerMs = Math.min(Math.max(this.#lingerMs * 2, error.retryAfterMs / 2), MAX_LINGER_MS);
         else perhapsStored = true;
         log("warn", "a batch will be sent again", { sequence: this.#sequence, reason: error.message });
         await backoff.wait(signal, error.retryAfterMs);

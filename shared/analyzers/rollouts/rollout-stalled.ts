@@ -32,8 +32,10 @@ export const rolloutStalled = defineRule<Progressing>({
       },
     ];
     return {
-      bad: [{ title: "the deadline has passed", objects: overdue({}, 2) },
-        { title: "Argo has aborted it at the deadline", objects: aborted({ progressDeadlineAbort: true }) }],
+      bad: [
+        { title: "the deadline has passed", objects: overdue({}, 2) },
+        { title: "Argo has aborted it at the deadline", objects: aborted({ progressDeadlineAbort: true }) },
+      ],
       good: [
         { title: "Argo has aborted it, and not for its deadline", objects: aborted({}) },
         { title: "it is paused", objects: overdue({ paused: true }, 2) },
@@ -50,7 +52,9 @@ export const rolloutStalled = defineRule<Progressing>({
     const deadline = spec?.progressDeadlineSeconds ?? 600;
     return {
       path: "/status/conditions",
-      message: aborted ? `Its rollout has been aborted, as it is set to be after ${deadline} seconds without progress.` : `Its rollout has made no progress within the deadline of ${deadline} seconds.`,
+      message: aborted
+        ? `Its rollout has been aborted, as it is set to be after ${deadline} seconds without progress.`
+        : `Its rollout has made no progress within the deadline of ${deadline} seconds.`,
       details: { progressDeadlineSeconds: deadline },
     };
   },

@@ -1,5 +1,5 @@
-import { DAY_MS, MINUTE_MS } from "../../../../shared/time-units.ts";
 import { messageOf } from "../../../../shared/errors.ts";
+import { DAY_MS, MINUTE_MS } from "../../../../shared/time-units.ts";
 import { logError } from "../../problem.ts";
 import { backoff, type Failure, type Refusal, type Sink } from "../../sinks/sink.ts";
 import type { ClusterStores } from "../feature.ts";

@@ -1,6 +1,6 @@
-import { DAY_MS } from "../../../../shared/time-units.ts";
 import { describeRef } from "../../../../shared/kubernetes/object.ts";
 import { type Backlog, deliveryId, type Undelivered } from "../../../../shared/protocol/api/deliveries.ts";
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import type { ClusterStores } from "../feature.ts";
 import type { Numbered } from "./outbox.ts";
 

@@ -1,4 +1,3 @@
-import { DAY_MS } from "../../../../shared/time-units.ts";
 import type { Digest } from "../../../../shared/fleet/digest.ts";
 import {
   fleetBadRollout,
@@ -7,6 +6,7 @@ import {
   stallsAgainst,
 } from "../../../../shared/fleet/fleet-bad-rollout.ts";
 import { sameJson } from "../../../../shared/kubernetes/pointer.ts";
+import { DAY_MS } from "../../../../shared/time-units.ts";
 import { FleetFeature } from "../feature.ts";
 import { ROLLOUTS_KEPT_MS } from "./timeline.ts";
 

@@ -31,7 +31,9 @@ export class Standings extends FleetFeature {
 
   /** Whether the rule holds anything against the workload with this key in any cluster. */
   hasAny(rule: RuleInfo, key: string): boolean {
-    return this.database.first("SELECT 1 FROM standings WHERE key = ? AND rule = ? LIMIT 1", key, rule.id) !== undefined;
+    return (
+      this.database.first("SELECT 1 FROM standings WHERE key = ? AND rule = ? LIMIT 1", key, rule.id) !== undefined
+    );
   }
 
   /** By cluster. */
@@ -40,7 +42,13 @@ export class Standings extends FleetFeature {
     return new Map(rows.map(({ cluster, body }) => [cluster, JSON.parse(body).violation]));
   }
 
-  raise(rule: RuleInfo, cluster: string, key: string, { object, labels, ignores }: Identity, violation: Violation): void {
+  raise(
+    rule: RuleInfo,
+    cluster: string,
+    key: string,
+    { object, labels, ignores }: Identity,
+    violation: Violation,
+  ): void {
     const row = this.#row(rule, cluster, key);
     const { registry, policy, notices } = this.fleet.features;
     const last: FleetStanding | undefined = row && JSON.parse(row.body);

@@ -29,7 +29,8 @@ export class Workloads extends FleetFeature {
   }
 
   keyAfter(key: string): string | undefined {
-    return this.database.first<{ key: string }>("SELECT key FROM workloads WHERE key > ? ORDER BY key LIMIT 1", key)?.key;
+    return this.database.first<{ key: string }>("SELECT key FROM workloads WHERE key > ? ORDER BY key LIMIT 1", key)
+      ?.key;
   }
 
   override onReport(cluster: RegisteredCluster, updates: readonly ClusterUpdate[]): void {
