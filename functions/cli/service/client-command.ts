@@ -4,7 +4,7 @@ import { printJson } from "../output.ts";
 import { safeText } from "../terminal.ts";
 import { ApiClient, ApiError } from "./api-client.ts";
 
-export const DEFAULT_SERVER = "http://127.0.0.1:8787";
+const DEFAULT_SERVER = "http://127.0.0.1:8787";
 
 export const SERVICE_OPTIONS = {
   server: { type: "string", value: "URL", help: `The service (default: $FENCEPOST_SERVER, or ${DEFAULT_SERVER})` },
