@@ -16,6 +16,9 @@ import { type Reassessed, standingOf } from "./standing-store.ts";
 /** Objects evaluated in one transaction. A Worker's clock stands still while it computes, so budgets are counts. */
 export const STEP_OBJECTS = 400;
 
+/** Reading this many objects costs about as much as evaluating `STEP_OBJECTS`. */
+const READS_A_SHARE = 4 * STEP_OBJECTS;
+
 /** A wide object takes its neighbours' changes together, this much later, so that none of them has to wait for it. */
 const WIDE_DELAY_MS = 5000;
 
@@ -106,11 +109,26 @@ export class Evaluation {
     return this.#stores.queue.isEmpty ? this.#stores.standings.nextDue : now;
   }
 
-  /** One bounded share of the waiting work: marks, then timers, then sweeps. */
+  /**
+   * Does one share of the waiting work. If that had to read thousands of neighbours, the next would read them again,
+   * so the step takes further shares in proportion, while they need little else.
+   */
   step(now: number): void {
-    const { database, queue, objects, standings } = this.#stores;
+    const { database, queue, outbox } = this.#stores;
     const coverage = new Coverage(database);
     const { snapshot, evaluator } = this.#begin(coverage, now);
+    this.#takeShare(snapshot, evaluator, coverage, now);
+    const read = snapshot.size;
+    for (let left = read - READS_A_SHARE; left > 0 && snapshot.size < 2 * read; left -= READS_A_SHARE) {
+      if (queue.isEmpty) return;
+      outbox.flush(now);
+      this.#takeShare(snapshot, evaluator, coverage, now);
+    }
+  }
+
+  /** Up to `STEP_OBJECTS` objects: marks, then timers, then sweeps. */
+  #takeShare(snapshot: SqlSnapshot, evaluator: Evaluator, coverage: Coverage, now: number): void {
+    const { database, queue, objects, standings } = this.#stores;
     const marks = queue.takeMarks(STEP_OBJECTS);
     this.#evaluateMarks(marks, snapshot, evaluator, coverage, now);
     let budget = STEP_OBJECTS - marks.length;

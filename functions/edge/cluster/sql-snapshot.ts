@@ -57,13 +57,18 @@ export class SqlSnapshot implements Snapshot {
   /** A number is a limit that the term is known to exceed. */
   readonly #postings = new Map<string, readonly StoredEntry[] | number>();
   readonly #branches = new Map<string, readonly string[]>();
-  readonly #parsed = new Map<StoredEntry, number>();
+  readonly #parsed: StoredEntry[] = [];
   #parsedLength = 0;
   #counts: ReadonlyMap<string, number> | undefined;
 
   constructor(database: Database, isComplete: Completeness) {
     this.#database = database;
     this.isComplete = isComplete;
+  }
+
+  /** How many objects it has read, or looked for. */
+  get size(): number {
+    return this.#entries.size;
   }
 
   /** The one entry for a row that the caller has read. */
@@ -139,16 +144,14 @@ export class SqlSnapshot implements Snapshot {
 
   readonly #load = (entry: StoredEntry): KubeObject => {
     const text = entry.text ?? readBody(this.#database, entry.id);
-    for (const [oldest, length] of this.#parsed) {
-      if (this.#parsedLength + text.length <= PARSED_BUDGET) break;
-      oldest.parsed = undefined;
-      this.#parsed.delete(oldest);
-      this.#parsedLength -= length;
+    if (this.#parsedLength + text.length > PARSED_BUDGET) {
+      for (const earlier of this.#parsed.splice(0)) earlier.parsed = undefined;
+      this.#parsedLength = 0;
     }
     const object: KubeObject = JSON.parse(text);
     entry.text = undefined;
     entry.parsed = object;
-    this.#parsed.set(entry, text.length);
+    this.#parsed.push(entry);
     this.#parsedLength += text.length;
     return object;
   };

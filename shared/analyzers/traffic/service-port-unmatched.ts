@@ -28,9 +28,7 @@ const asksForSidecar = defineFact(WORKLOADS, (workload, { type }) => {
   return INJECTION_KEYS.some((key) => !/^(false|disabled|)$/.test(setting(key)));
 });
 
-const portsAmong = perList((entries, _: View) =>
-  entries.length === 1 && entries[0] ? namedPorts(entries[0]) : [...new Set(entries.flatMap(namedPorts))],
-);
+const portsAmong = perList((entries, _: View) => new Set(entries.flatMap(namedPorts)));
 const anyAsksForSidecar = perList((entries, _: View) => entries.some(asksForSidecar));
 
 const toPort = (targetPort: string | number) => aService({ ports: [{ port: 80, targetPort }] });
@@ -67,17 +65,19 @@ export const servicePortUnmatched = defineRule<Service>({
     const written = service.object.spec?.ports;
     const workloads = view.follow(serviceSelection.workloads, service);
     if (workloads.length === 0) return undefined;
+    let declared: ReadonlySet<string> | undefined;
     for (const port of itemsOf(written)) {
       const { targetPort, protocol } = port;
       if (typeof targetPort !== "string" || /^\d*$/.test(targetPort)) continue;
       const term = portTerm(targetPort, protocol);
-      const declared = portsAmong(workloads, view);
-      if (declared.includes(term)) continue;
+      declared ??= portsAmong(workloads, view);
+      if (declared.has(term)) continue;
       // Running pods show what injection added. Without them, a template that asks for it gets the benefit of the doubt.
       const pods = view.follow(serviceSelection.pods, service);
-      if (portsAmong(pods, view).includes(term)) continue;
+      if (portsAmong(pods, view).has(term)) continue;
       if ((view.origin !== "cluster" || pods.length === 0) && anyAsksForSidecar(workloads, view)) return undefined;
-      const others = declared.length > 0 ? `They declare ${declared.slice(0, 10).join(", ")}.` : "They name no port.";
+      const others =
+        declared.size > 0 ? `They declare ${[...declared].slice(0, 10).join(", ")}.` : "They name no port.";
       return {
         path: `/spec/ports/${written?.indexOf(port)}/targetPort`,
         message: `Port ${port.port} targets ${term}, which none of the selected pods declares. ${others}`,
