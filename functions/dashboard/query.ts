@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type * as z from "zod";
-import { parseQuery } from "../edge/http/validate.ts";
+import { parseQuery } from "../edge/http/query.ts";
 import { Problem } from "../edge/problem.ts";
 
 const PAGE_SIZE = 50;

@@ -1,36 +1,23 @@
 import type * as z from "zod";
-import { InputError, messageOf } from "../errors.ts";
+import { InputError } from "../errors.ts";
 import { describeRef, type KubeObject } from "../kubernetes/object.ts";
+import { describeIssues, parseJson, validate } from "./validate.ts";
 import { describeMismatch, eventSchema, MAX_OBJECT_BYTES, PROTOCOL_VERSION, type WireEvent } from "./wire.ts";
 
 export type ReadEvent =
   Exclude<WireEvent, { op: "put" }> | { op: "put"; hash: string; object: KubeObject; text: string };
-
-export function describeIssues({ issues }: z.ZodError): string {
-  return issues
-    .slice(0, 3)
-    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))
-    .join("; ");
-}
 
 /** A message in another version of the wire. Whatever else seems wrong with it may be right in that version. */
 export class ProtocolMismatch extends InputError {}
 
 /** Parses a message of the wire, or throws an `InputError` that names the field and the cause. */
 export function readMessage<Schema extends z.ZodType>(schema: Schema, what: string, text: string): z.infer<Schema> {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch (error) {
-    throw new InputError(`The ${what} is not JSON: ${messageOf(error)}`);
-  }
+  const json = parseJson(text, what);
   const { protocol } = Object(json);
   if (Number.isInteger(protocol) && protocol !== PROTOCOL_VERSION) {
     throw new ProtocolMismatch(describeMismatch(protocol, PROTOCOL_VERSION));
   }
-  const parsed = schema.safeParse(json);
-  if (!parsed.success) throw new InputError(`The ${what} is malformed: ${describeIssues(parsed.error)}`);
-  return parsed.data;
+  return validate(schema, json, what);
 }
 
 function nameOf(event: unknown): string | undefined {

@@ -8,11 +8,12 @@ import {
   type QueryOf,
   type RouteName,
 } from "../../../shared/protocol/api.ts";
+import { parseJson, validate } from "../../../shared/protocol/validate.ts";
 import { authenticate, authorize, type Caller } from "../auth/authenticate.ts";
 import { STATELESS_COST, spend } from "../auth/rate-limit.ts";
 import type { Env } from "../env.ts";
 import { readText } from "./body.ts";
-import { parseJson, parseQuery } from "./validate.ts";
+import { parseQuery } from "./query.ts";
 
 export type AppEnv = { Bindings: Env };
 
@@ -77,7 +78,7 @@ export function route<Name extends RouteName>(
     let body: unknown;
     if (endpoint.body) {
       const text = await readText(request, maxBodyBytes);
-      body = endpoint.body === "text" ? text : parseJson(endpoint.body, text);
+      body = endpoint.body === "text" ? text : validate(endpoint.body, parseJson(text, "body"), "body");
     }
     const answer = await handle({ context, env, caller, params, query, body } as Call<Name>);
     if (answer instanceof Response) return answer;

@@ -1,11 +1,10 @@
-import * as z from "zod";
 import { pressOf } from "../../../shared/alerts/buttons.ts";
 import { MAX_JSON_BODY_BYTES } from "../../../shared/protocol/api/endpoint.ts";
+import { parseJson } from "../../../shared/protocol/validate.ts";
 import { verifySlackRequest } from "../auth/slack-signature.ts";
 import { fleetOf } from "../fleet/client.ts";
 import { readText } from "../http/body.ts";
 import { rawRoute } from "../http/route.ts";
-import { parseJson } from "../http/validate.ts";
 import { Slack } from "../sinks/slack.ts";
 
 /** The signature is checked here, so that a forged request wakes no Durable Object. */
@@ -14,7 +13,7 @@ export const slackRoute = rawRoute("POST /v1/slack/interactions", async ({ env, 
   const body = await readText(request, MAX_JSON_BODY_BYTES);
   const signature = await verifySlackRequest(request.headers, body, new Slack(env).signingSecret);
   // Slack's check of the certificate has no payload. It expects 200 for that, as for anything else that it signs.
-  const press = pressOf(parseJson(z.unknown(), new URLSearchParams(body).get("payload") ?? "null"));
+  const press = pressOf(parseJson(new URLSearchParams(body).get("payload") ?? "null", "payload"));
   if (press) await fleetOf(env).slackButtons.take(signature, press);
   return new Response(null);
 });

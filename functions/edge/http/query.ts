@@ -1,28 +1,6 @@
-import * as z from "zod";
-import { messageOf } from "../../../shared/errors.ts";
+import type * as z from "zod";
+import { validate } from "../../../shared/protocol/validate.ts";
 import { Problem } from "../problem.ts";
-
-const MAX_ISSUES = 5;
-
-function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const issues = result.error.issues
-    .slice(0, MAX_ISSUES)
-    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message));
-  throw new Problem(400, `The ${what} is not valid. ${issues.join("; ")}`);
-}
-
-export function parseJson<Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> {
-  let value: unknown;
-  try {
-    // `trimStart` also takes off a byte order mark.
-    value = JSON.parse(text.trimStart());
-  } catch (error) {
-    throw new Problem(400, `The body is not JSON: ${messageOf(error)}`);
-  }
-  return validate(schema, value, "body");
-}
 
 /** `name=` counts as absent, as an empty field of a form does, and a bare `name` as `name=true`. */
 export function parseQuery(schema: z.ZodObject | undefined, url: string): unknown {
