@@ -87,9 +87,14 @@ function editFile(
 function misread(text: string, expected: ReadonlyMap<KubeObject, Repair[]>): Repair[] {
   const { manifests, problems } = readManifests(text, "");
   const found = Map.groupBy(manifests, ({ object }) => entryOf(object).key);
-  const lost = [...expected].filter(
-    ([wanted]) => !found.get(entryOf(wanted).key)?.some(({ object }) => sameJson(object, wanted)),
-  );
+  // Taking each out keeps the search short where one object is defined many times.
+  const take = (wanted: KubeObject): boolean => {
+    const namesakes = found.get(entryOf(wanted).key) ?? [];
+    const index = namesakes.findIndex(({ object }) => sameJson(object, wanted));
+    if (index >= 0) namesakes.splice(index, 1);
+    return index >= 0;
+  };
+  const lost = [...expected].filter(([wanted]) => !take(wanted));
   if (lost.length === 0 && problems.length === 0 && manifests.length === expected.size) return [];
   const blamed = lost.flatMap(([, repairs]) => repairs);
   return blamed.length > 0 ? blamed : [...expected.values()].flat();

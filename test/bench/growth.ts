@@ -152,6 +152,15 @@ async function shapes() {
   }
 }
 
+/** Lists that are many times longer than one step of a cluster's work. */
+async function crowds() {
+  for (const shape of ["selectors that share every label", "Ingresses on one host"]) {
+    await reportGrowth(`first sync, ${shape}`, [SIZE / 2, SIZE * 5], (size) =>
+      ON_SHAPES["first sync"](SHAPES[shape](size)),
+    );
+  }
+}
+
 async function generators() {
   const timing = (work, inputOf, run) =>
     reportGrowth(work, GENERATOR_SIZES, (size) => {
@@ -199,4 +208,4 @@ async function routes() {
 
 // Each scratch folder waits for the exit.
 process.setMaxListeners(0);
-await runNamed({ commands, manifests, shapes, generators, routes });
+await runNamed({ commands, manifests, shapes, crowds, generators, routes });

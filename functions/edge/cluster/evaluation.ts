@@ -19,6 +19,18 @@ export const STEP_OBJECTS = 400;
 /** Reading this many objects costs about as much as evaluating `STEP_OBJECTS`. */
 const READS_A_SHARE = 4 * STEP_OBJECTS;
 
+/**
+ * Takes one share of `STEP_OBJECTS`. If that had to read thousands of neighbours, the next step would read them again,
+ * so this one takes further shares in proportion, while they need little else. `take` tells whether to go on.
+ */
+export function inShares(snapshot: SqlSnapshot, take: () => boolean): void {
+  if (!take()) return;
+  const read = snapshot.size;
+  for (let left = read - READS_A_SHARE; left > 0 && snapshot.size < 2 * read; left -= READS_A_SHARE) {
+    if (!take()) return;
+  }
+}
+
 /** A wide object takes its neighbours' changes together, this much later, so that none of them has to wait for it. */
 const WIDE_DELAY_MS = 5000;
 
@@ -109,21 +121,16 @@ export class Evaluation {
     return this.#stores.queue.isEmpty ? this.#stores.standings.nextDue : now;
   }
 
-  /**
-   * Does one share of the waiting work. If that had to read thousands of neighbours, the next would read them again,
-   * so the step takes further shares in proportion, while they need little else.
-   */
+  /** One bounded part of the waiting work. */
   step(now: number): void {
     const { database, queue, outbox } = this.#stores;
     const coverage = new Coverage(database);
     const { snapshot, evaluator } = this.#begin(coverage, now);
-    this.#takeShare(snapshot, evaluator, coverage, now);
-    const read = snapshot.size;
-    for (let left = read - READS_A_SHARE; left > 0 && snapshot.size < 2 * read; left -= READS_A_SHARE) {
-      if (queue.isEmpty) return;
-      outbox.flush(now);
+    inShares(snapshot, () => {
       this.#takeShare(snapshot, evaluator, coverage, now);
-    }
+      outbox.flush(now);
+      return !queue.isEmpty;
+    });
   }
 
   /** Up to `STEP_OBJECTS` objects: marks, then timers, then sweeps. */

@@ -8,7 +8,7 @@ import { waveOfCluster } from "../../../shared/policy/queries.ts";
 import type { PolicyEffect } from "../../../shared/protocol/api/policy.ts";
 import { refOf } from "../../../shared/snapshot/entry.ts";
 import { compiledPolicy } from "../policy/compiled-policies.ts";
-import { type Evaluation, STEP_OBJECTS } from "./evaluation.ts";
+import { type Evaluation, inShares, STEP_OBJECTS } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
 import type { RemediationOffers } from "./remediation/offers.ts";
 import type { StoredEntry } from "./sql-snapshot.ts";
@@ -47,21 +47,25 @@ export class PolicyPreview {
     const now = this.#stores.now();
     const snapshot = this.#stores.snapshot();
     const evaluator = new Evaluator(snapshot, inForce.ruleset(policy), this.#evaluation.setting(now), cluster);
-    const { rows, cursor } = objects.page("", after, STEP_OBJECTS);
-    const stored = standings.rowsOf(rows.map(({ id }) => id));
-
     const effects = after === "" ? this.#undecided(inForce.unseen(policy), inForce.unseen(), sameJson) : [];
-    for (const row of rows) {
-      const subject = snapshot.adopt(row);
-      const last = standingOf(stored.get(row.id));
-      const { standing } = reassess(evaluator, subject, last, { silent: true, cluster, now, grace: "waived" });
-      const undecided = standing.notEvaluated.map((result) => ({ ...result, object: refOf(subject) }));
-      effects.push(
-        ...effectsOnFindings(last, standing),
-        ...this.#undecided(undecided, last.notEvaluated, (a, b) => a.rule === b.rule),
-        ...this.#patches(subject, standing, policy),
-      );
-    }
+    let cursor: string | undefined = after;
+    inShares(snapshot, () => {
+      const page = objects.page("", cursor ?? "", STEP_OBJECTS);
+      const stored = standings.rowsOf(page.rows.map(({ id }) => id));
+      for (const row of page.rows) {
+        const subject = snapshot.adopt(row);
+        const last = standingOf(stored.get(row.id));
+        const { standing } = reassess(evaluator, subject, last, { silent: true, cluster, now, grace: "waived" });
+        const undecided = standing.notEvaluated.map((result) => ({ ...result, object: refOf(subject) }));
+        effects.push(
+          ...effectsOnFindings(last, standing),
+          ...this.#undecided(undecided, last.notEvaluated, (a, b) => a.rule === b.rule),
+          ...this.#patches(subject, standing, policy),
+        );
+      }
+      cursor = page.cursor;
+      return cursor !== undefined && effects.length < STEP_OBJECTS;
+    });
     return { effects, after: cursor };
   }
 

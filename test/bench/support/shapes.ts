@@ -127,9 +127,10 @@ export const SHAPES = {
     times(10, (i) =>
       deployment(i, { replicas: size * 100, strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } }),
     ),
+  // With more, the object is too large for its rollouts to be tracked.
   "one object with many containers": (size) => [
     deployment(0, {
-      pod: { containers: times(size, (i) => aContainer({ ...named(i), ports: [{ containerPort: 1000 + i }] })) },
+      pod: { containers: times(size / 4, (i) => aContainer({ ...named(i), ports: [{ containerPort: 1000 + i }] })) },
     }),
     service(0, { app: "app-0" }),
     scaler(0, "app-0"),
