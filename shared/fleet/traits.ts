@@ -36,7 +36,7 @@ export function traitsOf(subject: Subject, graph: Graph, containers: readonly Pl
   for (const { container } of containers) {
     const { name = "", image = "" } = container;
     if (INJECTED.test(name)) continue;
-    const { digest, tag = digest ? undefined : "latest" } = parseImage(image);
+    const { digest, tag = digest ? undefined : "latest" } = parseImage(String(image));
     if (tag) traits[`tag/${name}`] = tag;
     if (digest) traits[`digest/${name}`] = digest;
     const probes = PROBES.map((probe) => container[probe]);

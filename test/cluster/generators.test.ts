@@ -89,7 +89,7 @@ describe.skipIf(!hasControlPlane)("the generators on a real cluster", () => {
           async () => {
             if (ready) await plane.markPodsReady(namespace);
             const found = await get(type, name);
-            if (wanted) expect(found).toMatchObject(wanted);
+            if (wanted) expect(found).toMatchObject({ metadata: { name }, ...wanted });
             else expect(found).toBeUndefined();
             return found ?? true;
           },
@@ -128,7 +128,8 @@ describe.skipIf(!hasControlPlane)("the generators on a real cluster", () => {
 
     await apply(version("v2"));
     await until(types.STACK, "cart-v2", {}, false);
-    expect((await traffic("v2", "100")).stdout).toMatch(/cart-v1 +0% +100%\ncart-v2 +100% +0%\n$/);
+    const shown = expect.stringMatching(/cart-v1 +0% +100%\ncart-v2 +100% +0%\n$/);
+    expect(await traffic("v2", "100")).toEqual({ status: 0, stdout: shown, stderr: "" });
     await until(types.HPA, "cart-v2", { spec: { minReplicas: 4 } }, false);
     await expectRest();
     expect(await get(types.INGRESS, "cart")).toMatchObject(weighted({ "cart-v1": 100 }));

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { CATALOGUE } from "../../shared/analyzers/catalogue.ts";
 import { aDeployment, aService, aTemplate } from "../../shared/analyzers/example-objects.ts";
 import { Ruleset } from "../../shared/engine/ruleset.ts";
@@ -133,6 +133,8 @@ describe.each(SEEDS)("seed %i", (seed) => {
   test("a spoilt batch is refused by name or stored, and a sound event beside a spoilt one is kept", async () => {
     const random = seeded(seed);
     const local = await new LocalCluster().sync([]);
+    const logged = vi.spyOn(console, "error");
+    onTestFinished(() => logged.mockRestore());
     const outcomes = { refused: 0, rejected: 0 };
     for (let round = 0; round < 150; round++) {
       const sound = put(aService({}, { name: `sound-${round}` }));
@@ -150,6 +152,7 @@ describe.each(SEEDS)("seed %i", (seed) => {
       outcomes.rejected += rejected.length;
     }
     await local.pass(600_000);
+    expect(logged).not.toHaveBeenCalled();
     expect(Math.min(outcomes.refused, outcomes.rejected)).toBeGreaterThan(5);
   });
 });
