@@ -66,7 +66,7 @@ export function visitResults(entries: readonly Subject[], scope: Scope, visit: V
   if (scope.live) return visitOverLive(entries, scope.live, scope, visit);
   const isComplete = butUnread(scope.isComplete ?? completenessOfFiles(entries), scope);
   const snapshot = new MemorySnapshot(entries, isComplete);
-  const shadowed = entries.filter((entry) => snapshot.get(entry.key) !== entry);
+  const shadowed = snapshot.size === entries.length ? [] : entries.filter((entry) => snapshot.get(entry.key) !== entry);
   const settled = new Map<Subject, readonly Result[]>();
   for (const layer of layersOf(shadowed)) {
     const evaluator = new Evaluator(new MemorySnapshot(entries.concat(layer), isComplete), scope.ruleset, scope);

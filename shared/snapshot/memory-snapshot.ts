@@ -43,6 +43,11 @@ export class MemorySnapshot implements Snapshot {
     for (const entry of this.#byKey.values()) append(this.#byType, entry.type, entry);
   }
 
+  /** Fewer than it was given, if some share a key. */
+  get size(): number {
+    return this.#byKey.size;
+  }
+
   get(key: string): Subject | undefined {
     return this.#byKey.get(key);
   }
