@@ -35,18 +35,22 @@ async function synced(workerd, id, objects) {
 }
 
 async function rowsWritten({ url }) {
-  const metrics = await (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } })).text();
+  const metrics = await (
+    await fetch(`${url}/metrics?cluster=one`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } })
+  ).text();
   return Number(/^fencepost_rows_written_total\S* (\d+)/m.exec(metrics)[1]);
 }
 
 async function firstSync() {
   const input = fleet(50_000);
   const events = listsOf(input.objects());
+  const warmUp = listsOf(fleet(10_000, { seed: "warm-up" }).objects());
   const bundleFolder = scratchFolder();
   const entryPoints = { worker: join(import.meta.dirname, "peer/store-only.js") };
   await build({ entryPoints, outdir: bundleFolder, bundle: true, format: "esm", external: ["cloudflare:*"] });
   const rows = {};
   async function judging(workerd) {
+    await (await playCluster(workerd, "warm-up")).sync(warmUp);
     const cluster = await playCluster(workerd, "one");
     const cpu = await workerd.cpuFor(() => cluster.sync(events));
     input.verify("the service", faultKeysOf(await cluster.findings()));
@@ -55,7 +59,10 @@ async function firstSync() {
     rows.relist = (await rowsWritten(workerd)) - rows.first;
     return cpu;
   }
-  const storing = (workerd) => workerd.cpuFor(() => senderTo(workerd.url, "none", 1)(events));
+  async function storing(workerd) {
+    await senderTo(`${workerd.url}/warm-up`, "none", 1)(warmUp);
+    return workerd.cpuFor(() => senderTo(`${workerd.url}/one`, "none", 1)(events));
+  }
   const rounds = await inTurns(
     RUNS,
     () => onWorkerd(judging),

@@ -16,6 +16,9 @@ import { type Reassessed, standingOf } from "./standing-store.ts";
 /** Objects evaluated in one transaction. A Worker's clock stands still while it computes, so budgets are counts. */
 export const STEP_OBJECTS = 400;
 
+/** Nobody waits on a cluster in its first sync, and each commit rewrites the last page of every index. */
+const FIRST_SWEEP_OBJECTS = 3 * STEP_OBJECTS;
+
 /** Reading this many objects costs about as much as evaluating `STEP_OBJECTS`. */
 const READS_A_SHARE = 4 * STEP_OBJECTS;
 
@@ -152,8 +155,8 @@ export class Evaluation {
     budget -= due.length;
 
     for (let sweep = queue.nextSweep(); sweep && budget > 0; sweep = queue.nextSweep()) {
-      const { rows, cursor } = objects.page(sweep.prefix, sweep.cursor, budget);
       const first = sweep.prefix === "" && this.firstSync === "sweeping";
+      const { rows, cursor } = objects.page(sweep.prefix, sweep.cursor, first ? FIRST_SWEEP_OBJECTS : budget);
       this.#evaluate(
         rows.map((row) => [snapshot.adopt(row), { silent: true }]),
         evaluator,

@@ -22,7 +22,7 @@ export function fleetSink(env: Env, cluster: Cluster): Sink {
     phase === "ready" ? cluster.stores.policy.version : undefined;
   return {
     name: "fleet",
-    capacity: 500,
+    capacity: 1000,
     atomic: true,
     wants: () => true,
     isOwed() {

@@ -8,7 +8,7 @@ import type { UndeliveredEvents } from "./undelivered.ts";
 
 const FIRST_RETRY_MS = 250;
 /** How far a sink may run ahead of an update that it keeps failing. */
-const LOOK_AHEAD = 500;
+const LOOK_AHEAD = 1000;
 /** Of one read of the outbox, so that a round fits in a call to the Fleet object, which holds 32 MiB. */
 const READ_LENGTH = 4_000_000;
 /** Past either, what a failing sink has not taken is set aside. This is what bounds the outbox. */

@@ -66,7 +66,8 @@ export class RolloutTracker implements ClusterFeature {
     if (Math.max(body.length, digestText?.length ?? 0) > MAX_LENGTH) throw new Error("it is too large to be tracked");
     if (digest && sent !== last?.sent) outbox.publish({ type: "Workload Changed", detail: { key, digest } });
     for (const rollout of rollouts) this.#publish(rollout);
-    if (body !== stored) database.run("INSERT OR REPLACE INTO tracks VALUES (?, ?)", key, body);
+    if (stored === undefined) database.run("INSERT INTO tracks VALUES (?, ?)", key, body);
+    else if (body !== stored) database.run("UPDATE tracks SET body = ? WHERE key = ?", body, key);
   }
 
   deleted({ key, type }: Subject, now: number): void {

@@ -73,16 +73,16 @@ export class FindingTallies extends FleetFeature {
 
   adjust(changes: readonly TallyChange[]): void {
     for (const [table, columns] of Object.entries(TALLIES)) {
-      const add = `INSERT INTO ${table} VALUES (${"?, ".repeat(columns.length)}?)
+      const values = [...columns.keys(), columns.length].map((place) => `value ->> ${place}`);
+      const add = `INSERT INTO ${table} SELECT ${values} FROM json_each(?) WHERE true
         ON CONFLICT DO UPDATE SET count = count + excluded.count`;
       const dropIfNone = `DELETE FROM ${table} WHERE ${columns.map((column) => `${column} = ?`).join(" AND ")} AND count = 0`;
       const groups = Map.groupBy(changes, ([finding]) => JSON.stringify(columns.map((column) => finding[column])));
-      for (const [key, group] of groups) {
-        const values: string[] = JSON.parse(key);
-        const net = group.reduce((sum, [, by]) => sum + by, 0);
-        if (net !== 0) this.database.run(add, ...values, net);
-        if (net < 0) this.database.run(dropIfNone, ...values);
-      }
+      const rows = [...groups]
+        .map(([key, group]) => [...JSON.parse(key), group.reduce((sum, [, by]) => sum + by, 0)])
+        .filter((row) => row.at(-1) !== 0);
+      this.database.runOver(add, rows);
+      for (const row of rows) if (row.at(-1) < 0) this.database.run(dropIfNone, ...row.slice(0, -1));
     }
   }
 }
