@@ -4,7 +4,7 @@ import { build } from "esbuild";
 import { aBudget, anObject } from "../../shared/analyzers/example-objects.ts";
 import { ADMIN_TOKEN } from "../support/service.ts";
 import { faultKeysOf, fleet, scratchFolder } from "./support/inputs.ts";
-import { inTurns, median, quantile, report, runNamed } from "./support/measure.ts";
+import { inTurns, median, millisecondsFor, report, runNamed } from "./support/measure.ts";
 import { opaAudit } from "./support/peer.ts";
 import { listsOf, playCluster, putOf, senderTo } from "./support/played-cluster.ts";
 import { startWorkerd } from "./support/workerd.ts";
@@ -129,18 +129,18 @@ async function wideChanges() {
       };
       for (const [name, change] of Object.entries(changes)) {
         const waits = [];
+        let answeredIn;
         const cpu = await workerd.cpuFor(async () => {
-          await change();
-          do {
-            const start = performance.now();
-            await cluster.send([next()]);
-            waits.push(performance.now() - start);
-          } while ((await cluster.status()).phase !== "ready");
+          answeredIn = await millisecondsFor(change);
+          do waits.push(await millisecondsFor(() => cluster.send([next()])));
+          while ((await cluster.status()).phase !== "ready");
         });
         report(`${name} among ${size} objects in one namespace`, {
           "µs a workload": (cpu * 1000) / workloads,
-          "other events' median ms": median(waits),
-          "their longest ms": quantile(waits, 0.9999),
+          "answered in ms": answeredIn,
+          "other events": waits.length,
+          "their median ms": median(waits),
+          "their longest ms": Math.max(...waits),
         });
       }
     });

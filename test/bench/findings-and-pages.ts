@@ -1,4 +1,3 @@
-// node infra/build.ts && node test/bench/findings-and-pages.ts
 // Two services on workerd, with 1,000 and 100,000 open findings in 20 clusters, are asked the same things in turn.
 import { visitorOf } from "../support/dashboard.ts";
 import { syncExample } from "../support/example-cluster.ts";

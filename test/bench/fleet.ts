@@ -1,4 +1,4 @@
-// What rollout tracking and the fleet rules cost, in CPU time on Node's SQLite: `node test/bench/fleet.ts`.
+// What rollout tracking and the fleet rules cost, in CPU time on Node's SQLite.
 import { RolloutTracker } from "../../functions/edge/cluster/rollouts/tracker.ts";
 import { createFleet } from "../../functions/edge/fleet/features.ts";
 import { FLEET_MIGRATIONS } from "../../functions/edge/fleet/schema.ts";

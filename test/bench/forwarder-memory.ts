@@ -1,17 +1,15 @@
 // The built forwarder's peak memory on a real API server, through a first sync and two relists. Linux only.
-// Usage: node test/bench/forwarder-memory.ts [OBJECTS]
+// Usage: npm run bench -- forwarder-memory [OBJECTS]
 import { readFileSync } from "node:fs";
 import { startControlPlane } from "../support/control-plane.ts";
 import { forwarderKubeconfig, startForwarder } from "../support/forwarder.ts";
 import { startPeer } from "../support/forwarder-peer.ts";
 import { populate } from "./support/forwarder-cluster.ts";
-
-const TICKS_A_SECOND = 100;
+import { cpuOf, rounded } from "./support/measure.ts";
 
 function usageOf(pid) {
   const peakKiB = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13).map(Number);
-  return { peakMiB: Math.round(peakKiB / 1024), cpuSeconds: (user + system) / TICKS_A_SECOND };
+  return { peakMiB: Math.round(peakKiB / 1024), cpuSeconds: rounded(cpuOf(pid) / 1000) };
 }
 
 const objects = Number(process.argv[2] ?? 50_000);

@@ -1,13 +1,11 @@
 // The rows that Cloudflare would bill, counted by the built service on workerd, behind a real control plane and forwarder.
-// Usage: node test/bench/rows-written.ts MANIFESTS
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readObjects } from "../../shared/manifests/read.ts";
 import { HEARTBEAT_MS } from "../../shared/protocol/wire.ts";
 import { startControlPlane } from "../support/control-plane.ts";
 import { startForwarder } from "../support/forwarder.ts";
 import { startService } from "../support/service.ts";
 import { waitFor } from "../support/wait-for.ts";
+import { fleet } from "./support/inputs.ts";
 
 const SAMPLES = 10;
 const IDLE_MINUTES = 3;
@@ -15,8 +13,7 @@ const IDLE_MINUTES = 3;
 const STEP_MS = 400;
 const QUIET_MS = 5000;
 
-const [file] = process.argv.slice(2);
-const manifests = readObjects(readFileSync(file, "utf8"), file);
+const manifests = fleet(1000).objects();
 const namespaces = [...new Set(manifests.map(({ metadata }) => metadata.namespace))];
 const [plane, service] = await Promise.all([startControlPlane({ controllers: true }), startService()]);
 const token = await service.addCluster("bench");
@@ -25,14 +22,14 @@ const forward = () =>
   startForwarder({ server: service.url, cluster: "bench", token, kubeconfig: plane.kubeconfig, env });
 
 async function counters() {
-  const [cluster, fleet] = await Promise.all([
+  const [cluster, whole] = await Promise.all([
     service.call("GET", "/metrics?cluster=bench"),
     service.call("GET", "/metrics"),
   ]);
   const read = (text, name) => Number(new RegExp(`^fencepost_${name}(?:\\{.*\\})? (\\S+)`, "m").exec(text)[1]);
   return {
     clusterRows: read(cluster, "rows_written_total"),
-    fleetRows: read(fleet, "fleet_rows_written_total"),
+    fleetRows: read(whole, "fleet_rows_written_total"),
     requests: read(cluster, "ingest_batches_total"),
   };
 }

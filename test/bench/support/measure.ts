@@ -14,6 +14,12 @@ export function cpuOf(pid) {
   return nanoseconds.reduce((sum, time) => sum + time) / 1e6;
 }
 
+export async function millisecondsFor(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
 /** Runs a command under GNU time. */
 export function timed(program, ...args) {
   const options = { encoding: "utf8", maxBuffer: 1 << 29 };
