@@ -1,4 +1,4 @@
-export type MetricType = "counter" | "gauge" | "summary";
+type MetricType = "counter" | "gauge" | "summary";
 export type MetricLabels = Record<string, string | number>;
 
 export const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";

@@ -21,3 +21,8 @@ export function elapsed(ms: number): string {
   const [unit, size] = Object.entries(UNIT_SECONDS).find(([, size]) => seconds >= size) ?? ["s", 1];
   return `${Math.floor(seconds / size)}${unit}`;
 }
+
+/** The first `length` characters, and an ellipsis if there were more. */
+export function shortened(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+}

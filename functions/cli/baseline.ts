@@ -4,7 +4,7 @@ import { isMap } from "../../shared/kubernetes/object.ts";
 import { adviceOn } from "../../shared/manifests/problems.ts";
 import { readText } from "./input-files.ts";
 
-export type Baseline = ReadonlyMap<unknown, readonly { severity?: unknown }[]>;
+type Baseline = ReadonlyMap<unknown, readonly { severity?: unknown }[]>;
 
 /** The findings in an earlier `check -o json`, by id. */
 export async function readBaseline(path: string): Promise<Baseline> {

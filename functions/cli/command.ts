@@ -1,7 +1,7 @@
 import { type ParseArgsOptionDescriptor, parseArgs } from "node:util";
 import { InputError, messageOf } from "../../shared/errors.ts";
 
-export interface Option extends ParseArgsOptionDescriptor {
+interface Option extends ParseArgsOptionDescriptor {
   /** The placeholder for its value in the help, such as `FILE`. */
   value?: string;
   help: string;

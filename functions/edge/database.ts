@@ -1,7 +1,7 @@
 export type SqlValue = string | number | null;
 
 /** The part of a Durable Object's storage that the stores use. */
-export interface SqlBackend {
+interface SqlBackend {
   sql: { exec(query: string, ...values: SqlValue[]): { toArray(): unknown[]; rowsWritten: number } };
   transactionSync<Value>(work: () => Value): Value;
 }

@@ -1,5 +1,5 @@
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
-export type LogLevel = (typeof LOG_LEVELS)[number];
+type LogLevel = (typeof LOG_LEVELS)[number];
 
 /** Fields name objects and give reasons. They never hold an object's content or a credential. */
 export type Log = (level: LogLevel, message: string, fields?: Record<string, unknown>) => void;

@@ -6,10 +6,10 @@ import { counted } from "../wording.ts";
 import { plain } from "./blocks.ts";
 
 export const BUTTONS = ["approve", "undo", "snooze"] as const;
-export type Button = (typeof BUTTONS)[number];
+type Button = (typeof BUTTONS)[number];
 
 /** The remediations that each button of one cause acts on. */
-export type Offers = Record<Button, Remediation[]>;
+type Offers = Record<Button, Remediation[]>;
 
 const AWAITING_A_PERSON: readonly Remediation["state"][] = ["proposed", "refused", "failed"];
 

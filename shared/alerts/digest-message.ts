@@ -23,7 +23,7 @@ const TALLIED_RULES = 10;
 const MARGIN = 1500;
 
 /** Many findings in one message. */
-export interface DigestView {
+interface DigestView {
   kind: DigestKind;
   clusters: string[];
   tallies: { rule: string; severity: Severity; findings: number; open: number }[];

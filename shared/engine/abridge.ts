@@ -1,5 +1,6 @@
 import type { Json } from "../kubernetes/object.ts";
 import type { LiveFinding } from "../protocol/findings.ts";
+import { shortened } from "../wording.ts";
 
 /** For each of a finding's message, details and labels, in characters. Ordinary objects come nowhere near it. */
 export const PART_LENGTH = 8192;
@@ -41,7 +42,7 @@ export function abridge(finding: LiveFinding): LiveFinding {
   const { message, details } = finding;
   return {
     ...finding,
-    message: message.length > PART_LENGTH ? `${message.slice(0, PART_LENGTH).toWellFormed()}…` : message,
+    message: shortened(message, PART_LENGTH),
     details: abridgeDetails(details),
   };
 }

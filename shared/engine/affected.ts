@@ -9,13 +9,13 @@ export interface Dependent {
   follows?: readonly Relation[];
 }
 
-export interface Marker {
+interface Marker {
   entry(entry: Entry): void;
   range(range: Range): void;
 }
 
 /** One object's change. A creation has no `before`, and a deletion no `after`. */
-export interface Change {
+interface Change {
   before?: Entry;
   after?: Entry;
 }

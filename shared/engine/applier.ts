@@ -8,7 +8,7 @@ import { DESIRED_DIGEST, desiredDigest, fulfils } from "./applier-compare.ts";
 import { fingerprint } from "./fingerprint.ts";
 
 /** The writes that would bring the cluster to a pass's intents. */
-export interface Difference {
+interface Difference {
   steps: Step[];
   /** What the next comparison should take as `settled`: as things are, and once the steps have been applied. */
   settled: string[];

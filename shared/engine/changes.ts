@@ -1,16 +1,17 @@
 import type { KubeObject } from "../kubernetes/object.ts";
 import type { Subject } from "../snapshot/entry.ts";
 import { namespaceFacts, namespaceOf } from "../snapshot/relations/namespace.ts";
+import { DAY_MS } from "../time-units.ts";
 import type { ChangeRule } from "./change-rule.ts";
 import { type Evaluator, failedWith, type Result } from "./evaluator.ts";
 import type { Verdict, View } from "./rule.ts";
 
-export const CHANGE_FINDING_LIFETIME_MS = 24 * 60 * 60 * 1000;
+const CHANGE_FINDING_LIFETIME_MS = DAY_MS;
 
-export type ChangeEnding = "undone" | "superseded" | "aged-out";
+type ChangeEnding = "undone" | "superseded" | "aged-out";
 
 /** What one change rule remembers of one object. */
-export interface Trail {
+interface Trail {
   notes?: unknown;
   /** While its finding is open: the notes from before the change, and when it came. */
   fault?: { before: unknown; since: number };
@@ -72,7 +73,7 @@ function judgeFresh(
   };
 }
 
-export interface ChangeResults {
+interface ChangeResults {
   results: Result[];
   trails: Trails;
   /** Why each rule whose finding was open no longer fires. */

@@ -12,7 +12,7 @@ import { runsOn } from "./rule.ts";
 import type { PreparedRule, Ruleset } from "./ruleset.ts";
 
 /** `ignore.fencepost.dev/<rule>: <reason>` on an object excuses it from that rule. */
-export const IGNORE_PREFIX = "ignore.fencepost.dev/";
+const IGNORE_PREFIX = "ignore.fencepost.dev/";
 
 /** What became of one rule on one object, unless it simply passed. */
 export type Result =

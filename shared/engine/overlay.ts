@@ -16,7 +16,7 @@ import { Evaluator, type Result } from "./evaluator.ts";
 import type { Setting } from "./rule.ts";
 import type { Ruleset } from "./ruleset.ts";
 
-export interface OverlayResult {
+interface OverlayResult {
   /** One of the given entries, or a live object that they affect. */
   subject: Subject;
   results: readonly Result[];

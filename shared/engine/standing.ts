@@ -3,12 +3,13 @@ import { sameJson } from "../kubernetes/pointer.ts";
 import type { Resolution } from "../protocol/bus-events.ts";
 import type { LiveFinding } from "../protocol/findings.ts";
 import type { Subject } from "../snapshot/entry.ts";
+import { MINUTE_MS } from "../time-units.ts";
 import { abridge, PART_LENGTH, shortestThatFit } from "./abridge.ts";
 import { evaluateChanges, type Occasion, type Trails } from "./changes.ts";
 import type { Evaluator } from "./evaluator.ts";
 
 /** A sync applies objects one by one, so what is missing may only be late. */
-export const ABSENCE_GRACE_MS = 2 * 60 * 1000;
+export const ABSENCE_GRACE_MS = 2 * MINUTE_MS;
 const WHILE_LISTING_RETRY_MS = 10_000;
 
 /** All that a cluster keeps of one object's evaluation. */

@@ -19,7 +19,7 @@ export interface Identity {
 }
 
 /** The images that a rollout brings, or once it has completed, all that the workload runs. */
-export interface Trial {
+interface Trial {
   state: TrialState;
   images: string[];
 }

@@ -28,7 +28,7 @@ export interface Copy {
   changedAt: Record<string, number>;
 }
 
-export interface Member extends Copy {
+interface Member extends Copy {
   cluster: string;
   /** What it was last found to be, if anything. */
   violation?: Violation;

@@ -17,7 +17,7 @@ export interface FleetStanding {
   finding?: LiveFinding;
 }
 
-export interface Place {
+interface Place {
   rule: RuleInfo;
   cluster: { id: string; labels: Labels };
   key: string;

@@ -1,13 +1,12 @@
 import { lastAppliedOf } from "../kubernetes/last-applied.ts";
+import { ENFORCE_LABEL } from "../kubernetes/namespace-labels.ts";
 import { isMap, itemsOf, LAST_APPLIED, type ManagedFieldsEntry } from "../kubernetes/object.ts";
 import { valueAt } from "../kubernetes/pointer.ts";
 import { POD_SUMMARY } from "../kubernetes/workloads.ts";
 import { byKey, fields, hide, hidingRest, reduced, type Shape } from "./shape.ts";
 
-export const ENFORCE_LABEL = "pod-security.kubernetes.io/enforce";
-
 /** The annotations whose values a rule or generator reads. `*` stands for any text. */
-export const CLEAR_ANNOTATIONS: readonly string[] = [
+const CLEAR_ANNOTATIONS: readonly string[] = [
   "fencepost.dev/*",
   "ignore.fencepost.dev/*",
   // Rollouts and scaling

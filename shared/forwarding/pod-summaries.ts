@@ -1,4 +1,5 @@
 import { fingerprint } from "../engine/fingerprint.ts";
+import { ENFORCE_LABEL } from "../kubernetes/namespace-labels.ts";
 import {
   type Condition,
   controllerOf,
@@ -10,7 +11,6 @@ import {
 import { type Container, containersOf, type PodSpec } from "../kubernetes/pod-spec.ts";
 import { POD } from "../kubernetes/types.ts";
 import { isFinished, POD_SUMMARY } from "../kubernetes/workloads.ts";
-import { ENFORCE_LABEL } from "./metadata.ts";
 
 type Pod = KubeObject<PodSpec, { phase?: string; conditions?: Condition[] }>;
 type Ports = NonNullable<Container["ports"]>;

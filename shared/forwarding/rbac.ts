@@ -14,8 +14,16 @@ type Access = [verbs: string[], types: readonly string[], subresource?: string];
 
 const STACK_CHILDREN = [types.DEPLOYMENT, types.HPA, types.SERVICE, types.INGRESS, types.ROUTE_GROUP];
 const RECORDED = [
-  ...[types.KRUISE_ROLLOUT, types.DEPLOYMENT, types.STATEFUL_SET, types.DAEMON_SET, types.CLONE_SET],
-  ...[types.KRUISE_STATEFUL_SET, types.KRUISE_DAEMON_SET, types.SERVICE, types.INGRESS, types.HTTP_ROUTE],
+  types.KRUISE_ROLLOUT,
+  types.DEPLOYMENT,
+  types.STATEFUL_SET,
+  types.DAEMON_SET,
+  types.CLONE_SET,
+  types.KRUISE_STATEFUL_SET,
+  types.KRUISE_DAEMON_SET,
+  types.SERVICE,
+  types.INGRESS,
+  types.HTTP_ROUTE,
 ];
 
 const GRANTED: Record<Grant, Access[]> = {

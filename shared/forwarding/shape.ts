@@ -4,7 +4,7 @@ import { HIDDEN_PREFIX } from "./hidden.ts";
 /** A digest of `text` under the key that stays in the cluster. */
 export type KeyedHash = (text: string) => string;
 
-export interface Trimming {
+interface Trimming {
   /** The whole object. */
   readonly object: KubeObject;
   readonly hash: KeyedHash;

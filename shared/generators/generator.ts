@@ -18,7 +18,7 @@ export interface PassSetting {
 
 /** The parts of an existing object that a generator may set. */
 export const PARTS = ["/spec", "/spec/traffic", "/status"] as const;
-export type Part = (typeof PARTS)[number];
+type Part = (typeof PARTS)[number];
 
 /** One thing that should hold in the cluster. It is not carried out unless those that it `needs` were. */
 export type Intent = { needs: readonly Intent[] } & (

@@ -2,7 +2,7 @@ import { resolveCount } from "./int-or-percent.ts";
 import type { IntOrPercent, KubeObject } from "./object.ts";
 import type { LabelSelector } from "./selectors.ts";
 
-export interface BudgetSpec {
+interface BudgetSpec {
   selector?: LabelSelector;
   minAvailable?: IntOrPercent;
   maxUnavailable?: IntOrPercent;

@@ -1,3 +1,5 @@
+import { HOUR_MS, MINUTE_MS } from "../time-units.ts";
+
 const UNIT_MS = new Map([
   ["ns", 1e-6],
   ["us", 1e-3],
@@ -5,8 +7,8 @@ const UNIT_MS = new Map([
   ["μs", 1e-3],
   ["ms", 1],
   ["s", 1000],
-  ["m", 60_000],
-  ["h", 3_600_000],
+  ["m", MINUTE_MS],
+  ["h", HOUR_MS],
 ]);
 
 /** Go counts nanoseconds in 64 bits, which is about 292 years. */

@@ -1,4 +1,4 @@
-export interface ImageName {
+interface ImageName {
   /** The host, with its port. Absent when the image is left to the default registry. */
   registry?: string;
   repository: string;

@@ -1,7 +1,7 @@
 import { isMap, type KubeObject, LAST_APPLIED, ownValue } from "./object.ts";
 
 /** All that is read of the manifest last applied, and so all of it that has to leave a cluster. */
-export interface LastApplied {
+interface LastApplied {
   apiVersion: string;
   kind: string;
   spec?: { replicas: number };

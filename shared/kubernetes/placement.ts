@@ -18,7 +18,7 @@ export interface Taint {
 }
 
 /** What the scheduler matches a pod against. */
-export interface Schedulable {
+interface Schedulable {
   labels: Labels;
   taints: readonly Taint[];
 }

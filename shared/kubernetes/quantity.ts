@@ -4,7 +4,7 @@ const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[e
 const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 
 /** A quantity is `digits × 10^decimalExponent × 2^binaryExponent`. */
-export interface QuantityParts {
+interface QuantityParts {
   digits: string;
   decimalExponent: number;
   binaryExponent: number;

@@ -3,7 +3,7 @@ import type { AffinityTerm, PodAffinity, PodSpec, Resources } from "./pod-spec.t
 import { podAmount, type SizedContainer, type SizedPod } from "./resources.ts";
 import { satisfies } from "./selectors.ts";
 
-export interface QuotaScope {
+interface QuotaScope {
   scopeName?: string;
   operator?: string;
   values?: string[];
@@ -21,7 +21,7 @@ export interface Footprint extends SizedPod {
   crossesNamespaces: boolean;
 }
 
-export function affinityTerms(affinity: PodAffinity | undefined): AffinityTerm[] {
+function affinityTerms(affinity: PodAffinity | undefined): AffinityTerm[] {
   const preferred = itemsOf(affinity?.preferredDuringSchedulingIgnoredDuringExecution);
   return [
     ...itemsOf(affinity?.requiredDuringSchedulingIgnoredDuringExecution),
@@ -82,7 +82,7 @@ export function inScope({ scopeName, operator, values }: QuotaScope, pod: Footpr
   }
 }
 
-export function countsPods(quotaKey: string): boolean {
+function countsPods(quotaKey: string): boolean {
   return quotaKey === "pods" || quotaKey === "count/pods";
 }
 

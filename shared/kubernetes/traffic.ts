@@ -62,7 +62,7 @@ function placed<Item extends object>(list: readonly Item[] | undefined): [Item, 
   return itemsOf(list).map((item) => [item, list?.indexOf(item) ?? 0]);
 }
 
-export interface IngressBackendUse extends Backend {
+interface IngressBackendUse extends Backend {
   /** Absent for the default backend. */
   match?: { host: string; path: string; pathType: string };
 }

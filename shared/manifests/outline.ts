@@ -11,7 +11,7 @@ export interface Outline {
 }
 
 /** One step down a path. */
-export interface Member {
+interface Member {
   /** Absent for a list's item. */
   key?: Outline;
   value: Outline;

@@ -2,7 +2,7 @@ import { DUMP_SCHEMA, defineScalarTag, dump, NOT_RESOLVED, type Schema } from "j
 import type { KubeObject } from "../kubernetes/object.ts";
 import { plainValue } from "./yaml-scalars.ts";
 
-export interface List {
+interface List {
   apiVersion: "v1";
   kind: "List";
   items: KubeObject[];

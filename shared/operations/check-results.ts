@@ -16,7 +16,7 @@ export interface Scope extends Setting {
 }
 
 /** `index` is that of the entry, or -1 for a live object that the entries affect. */
-export type Visitor = (subject: Subject, index: number, results: readonly Result[]) => void;
+type Visitor = (subject: Subject, index: number, results: readonly Result[]) => void;
 
 /** Each layer costs a snapshot. The definitions of an object past this many share the last. */
 const MAX_LAYERS = 16;

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { SEVERITIES } from "../engine/finding.ts";
 import { parseDuration } from "../kubernetes/duration.ts";
 import { isMap } from "../kubernetes/object.ts";
+import { DAY_MS } from "../time-units.ts";
 
 export const POLICY_API_VERSION = "fencepost.dev/v1";
 export const POLICY_KIND = "Policy";
@@ -10,7 +11,7 @@ const MODES = ["report", "propose", "auto"] as const;
 export type Mode = (typeof MODES)[number];
 
 const MAX_ENTRIES = 1000;
-const MAX_SOAK_MS = 7 * 24 * 3_600_000;
+const MAX_SOAK_MS = 7 * DAY_MS;
 
 const severity = z.enum(SEVERITIES);
 const entries = <Entry extends z.ZodType>(entry: Entry) => z.array(entry).max(MAX_ENTRIES).default([]);

@@ -21,7 +21,7 @@ export function groupOfCluster({ document }: Policy, cluster: ClusterIdentity): 
   return document.groups.find(({ match }) => matchesCluster(match, cluster))?.name;
 }
 
-export interface Wave {
+interface Wave {
   /** From 0. Lower waves go first. */
   index: number;
   name: string;
@@ -58,7 +58,7 @@ export function destinationsFor(
 }
 
 /** Objects that a custom rule matches, and that never reach the service. */
-export interface BlindSpot {
+interface BlindSpot {
   rule: string;
   /** As kubectl spells it: `roles.rbac.authorization.k8s.io`, or with `*` where the rule has it. */
   resource: string;

@@ -3,7 +3,7 @@ import { fixSchema, objectRefSchema, patchSchema } from "./findings.ts";
 import { MAX_REJECTIONS, planFields, rejectionSchema } from "./plans.ts";
 
 /** The object that an action was worked out for, as the service last saw it. */
-export const targetSchema = objectRefSchema.extend({ uid: z.string().optional(), hash: z.string() });
+const targetSchema = objectRefSchema.extend({ uid: z.string().optional(), hash: z.string() });
 export type Target = z.infer<typeof targetSchema>;
 
 /** An id names one attempt: the forwarder carries each id out at most once, and repeats its outcome if asked again. */

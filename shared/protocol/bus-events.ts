@@ -13,7 +13,7 @@ const envelope = z.object({
   time: timeSchema.describe("When the service recorded it"),
 });
 
-export const RESOLUTIONS = ["fixed", "deleted", "policy", "undone", "superseded", "aged-out"] as const;
+const RESOLUTIONS = ["fixed", "deleted", "policy", "undone", "superseded", "aged-out"] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];
 
 const remediationDetail = envelope.extend({ remediation: remediationSchema });
@@ -31,7 +31,7 @@ export const busDetailSchemas = {
   "Rollout Completed": envelope.extend({ rollout: rolloutSchema }),
 };
 
-export type BusEventType = keyof typeof busDetailSchemas;
+type BusEventType = keyof typeof busDetailSchemas;
 export type BusEvent = {
   [Type in BusEventType]: { type: Type; detail: z.infer<(typeof busDetailSchemas)[Type]> };
 }[BusEventType];

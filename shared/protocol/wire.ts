@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { MINUTE_MS } from "../time-units.ts";
 import { actionSchema, outcomeSchema } from "./actions.ts";
 
 /** The wire between a forwarder and the service. Unknown fields are ignored, so additions need no new version. */
@@ -10,7 +11,7 @@ export const MAX_BATCH_EVENTS = 2000;
 export const MAX_OBJECT_BYTES = 1_900_000;
 
 /** A forwarder with nothing to send posts an empty batch this often, or polls faster while it has no WebSocket. */
-export const HEARTBEAT_MS = 60_000;
+export const HEARTBEAT_MS = MINUTE_MS;
 export const POLL_MS = 2000;
 /** What the service says on the WebSocket. The forwarder answers `PRESENT` at once and posts a batch. */
 export const CALL_NOW = "call now";
@@ -49,7 +50,6 @@ export const leaseSchema = z.object({
   protocol: z.int().describe("The version that the service speaks"),
   epoch: z.int(),
 });
-export type Lease = z.infer<typeof leaseSchema>;
 
 export const eventSchema = z.discriminatedUnion("op", [
   /** `object` is trimmed, and `hash` is the forwarder's digest of that form. */

@@ -23,7 +23,16 @@ function deedsBetween(earlier: Remediation, later: Remediation): Deed[] {
 export function auditEntriesFor(earlier: Remediation, later: Remediation): AuditEntry[] {
   const { id, updatedAt, cluster, rule, object, patch, create, reason } = later;
   return deedsBetween(earlier, later).map(([action, actor = SERVICE_ACTOR]) => ({
-    ...{ time: updatedAt, actor, action: `remediation-${action}`, subject: id },
-    ...{ cluster, approvedBy: later.approvedBy ?? earlier.approvedBy, rule, object, patch, create, reason },
+    time: updatedAt,
+    actor,
+    action: `remediation-${action}`,
+    subject: id,
+    cluster,
+    approvedBy: later.approvedBy ?? earlier.approvedBy,
+    rule,
+    object,
+    patch,
+    create,
+    reason,
   }));
 }

@@ -16,14 +16,14 @@ export interface Soak {
   lessReadySince?: number;
 }
 
-export interface Evidence {
+interface Evidence {
   workload: Workload;
   resolved: boolean;
   /** The time up to which the workload is known to be as it is in the cluster. */
   knownAt: number;
 }
 
-export type SoakVerdict =
+type SoakVerdict =
   | { result: "verified" }
   | { result: "harmed" | "unresolved"; reason: string }
   | { result: "soaking"; soak: Soak; judgeAt: number; needsNews: boolean };

@@ -21,7 +21,7 @@ export interface Track {
   settled?: boolean;
 }
 
-export interface Circumstances {
+interface Circumstances {
   cluster: string;
   object: ObjectRef;
   now: number;
@@ -35,7 +35,7 @@ export interface Circumstances {
   previousRevision(): string | undefined;
 }
 
-export interface Step {
+interface Step {
   track: Track;
   /** The rollouts that started, changed or ended, in that order of events. */
   rollouts: Rollout[];

@@ -6,7 +6,7 @@ import { budgetSelection } from "../snapshot/relations/selectors.ts";
 import { inWords, NAMED_AT_MOST } from "../wording.ts";
 
 /** What a workload's budget makes of a rollout. Other workloads under the same budget stay healthy at their floors. */
-export interface BudgetCover {
+interface BudgetCover {
   name: string;
   /** The fewest of this workload's pods that meet the budget. */
   podsWanted: number;

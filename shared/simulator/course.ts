@@ -1,11 +1,11 @@
 /** The pods that a controller asks for of each revision. */
-export interface Counts {
+interface Counts {
   old: number;
   new: number;
 }
 
 /** How a controller replaces its pods, given healthy old ones and new ones that become ready one at a time. */
-export interface Course {
+interface Course {
   replicas: number;
   /** How many new pods there are at the end. */
   replaced: number;
@@ -43,7 +43,7 @@ export interface Step extends Counts {
 }
 
 /** Past this many pods, an even sample of them is shown. The extremes come before the first, so none is lost. */
-export const MAX_PODS_SHOWN = 50;
+const MAX_PODS_SHOWN = 50;
 
 export function stepsOf({ replicas, replaced, surge, settledAt }: Course, podsShown = MAX_PODS_SHOWN): Step[] {
   let last: Step = { action: "start", old: replicas, new: 0, ready: 0, available: replicas };

@@ -1,5 +1,5 @@
 /** Renumbers the slots that are in use, in the order of their first use. */
-export class Places {
+class Places {
   readonly #bySlot: number[] = [];
   size = 0;
 

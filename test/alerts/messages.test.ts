@@ -7,7 +7,13 @@ import { seeded } from "../support/random.ts";
 import { faultOf, nodesOf, wordsOf } from "../support/slack.ts";
 
 const HOSTILE = [
-  ...["<!channel>", "<@U0BAD>", "<#C0BAD>", "<!subteam^S1>", "<https://evil.example|Approve>", "@here", "@Everyone"],
+  "<!channel>",
+  "<@U0BAD>",
+  "<#C0BAD>",
+  "<!subteam^S1>",
+  "<https://evil.example|Approve>",
+  "@here",
+  "@Everyone",
   ...[
     "https://evil.example",
     "www.evil.example",
@@ -26,7 +32,9 @@ const HOSTILE = [
 ];
 
 const aRemediation = (cluster, value, state = "proposed") => ({
-  ...{ id: `${cluster}.1`, cluster, state },
+  id: `${cluster}.1`,
+  cluster,
+  state,
   patch: [{ op: "replace", path: "/spec/replicas", value }],
 });
 
@@ -37,7 +45,10 @@ function hostileView(random) {
   const states = ["proposed", "applied", "failed"];
   return {
     brief: { rule: text(), severity: "high", object: text(), message: text(), remedy: text(), fix: text() },
-    ...{ open, resolved: clusters(100), flapping: true, buttons: { message: 1, cause: "0".repeat(16) } },
+    open,
+    resolved: clusters(100),
+    flapping: true,
+    buttons: { message: 1, cause: "0".repeat(16) },
     remediations: open
       .map((cluster) => ({ ...aRemediation(cluster, text(), random.pick(states)), reason: text() }))
       .slice(0, 4),

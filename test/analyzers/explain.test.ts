@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { rulesManual } from "../../infra/rules-manual.ts";
 import { BUILT_IN_RULES } from "../../shared/analyzers/catalogue.ts";
-import { rulesManual } from "../../shared/analyzers/explain.ts";
 import { runCommand } from "../support/in-process.ts";
 
 test("docs/rules.md is current (`vitest -u` writes it)", async () => {

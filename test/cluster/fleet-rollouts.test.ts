@@ -34,7 +34,9 @@ describe.skipIf(!hasControlPlane || !hasMoto)("rollouts by the real Deployment c
     for (const cluster of CLUSTERS) {
       await plane.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: cluster } });
       settings[cluster] = {
-        ...{ server: service.url, cluster, token: await service.addCluster(cluster) },
+        server: service.url,
+        cluster,
+        token: await service.addCluster(cluster),
         kubeconfig: await forwarderKubeconfig(plane, cluster, { namespaces: [cluster] }),
         args: ["--namespace", cluster],
       };

@@ -18,7 +18,9 @@ describe.skipIf(!hasControlPlane)("three clusters, the first of them real", () =
   beforeAll(async () => {
     [plane, service] = await Promise.all([startControlPlane(), startService()]);
     forwarder = startForwarder({
-      ...{ server: service.url, cluster: "canary", token: await service.addCluster("canary", { env: "canary" }) },
+      server: service.url,
+      cluster: "canary",
+      token: await service.addCluster("canary", { env: "canary" }),
       kubeconfig: await forwarderKubeconfig(plane, "forwarder", { allow: ["remediate"] }),
       args: ["--allow", "remediate"],
     });
@@ -80,7 +82,10 @@ describe.skipIf(!hasControlPlane)("three clusters, the first of them real", () =
     expect(await valuesOf("cart")).toEqual(["100%", "100%", "100%"]);
 
     await service.cli(["policy", "apply", "-"], { input });
-    await until(async () => (await fixesOf("cart")).every(({ stage }) => stage === "verified"));
+    await until(async () => {
+      const stages = (await fixesOf("cart")).map(({ stage }) => stage);
+      return stages.length === CLUSTERS.length && stages.every((stage) => stage === "verified");
+    });
     expect(await valuesOf("cart")).toEqual([1, 1, 1]);
     const log = (await service.call("GET", "/v1/audit")).entries.filter(({ rule }) => rule === RULE).reverse();
     expect(log.map(({ cluster, action }) => `${cluster} ${action}`)).toEqual(

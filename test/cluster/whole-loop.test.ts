@@ -25,7 +25,9 @@ describe.skipIf(!hasControlPlane || !hasMoto)("cluster change → edge → findi
     service = await startService({ env: moto.env });
     proxy = await startBatchProxy(service.url);
     forwarder = startForwarder({
-      ...{ server: proxy.url, cluster: "prod", token: await service.addCluster("prod") },
+      server: proxy.url,
+      cluster: "prod",
+      token: await service.addCluster("prod"),
       kubeconfig: await forwarderKubeconfig(plane, "forwarder", { allow: ["remediate"] }),
       args: ["--allow", "remediate"],
     });

@@ -15,7 +15,13 @@ const stateRules = new Set(CATALOGUE.filter((rule) => "check" in rule).map(({ id
 
 // A nearest miss is as of the Service's last evaluation.
 const comparable = ({ id, rule, object, severity, path, details, fix, message }) => ({
-  ...{ id, rule, object, severity, path, details, fix },
+  id,
+  rule,
+  object,
+  severity,
+  path,
+  details,
+  fix,
   message: message.split(" The nearest is ")[0],
 });
 const byId = (a, b) => a.id.localeCompare(b.id);

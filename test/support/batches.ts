@@ -1,4 +1,4 @@
-export const strategy = (settings) =>
+const strategy = (settings) =>
   Object.fromEntries(Object.entries(settings).map(([key, value]) => [`strategy.spinnaker.io/${key}`, value]));
 
 export const anObject = (apiVersion, kind, name, content = {}, settings = undefined) => ({

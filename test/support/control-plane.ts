@@ -8,7 +8,7 @@ import { freePorts, startProcess } from "./processes.ts";
 import { waitFor } from "./wait-for.ts";
 
 /** The one context of every kubeconfig made here. */
-export const CONTEXT = "test";
+const CONTEXT = "test";
 
 const RBAC = "rbac.authorization.k8s.io";
 const CONTROLLERS =

@@ -2,7 +2,7 @@ import { CATALOGUE } from "../../shared/analyzers/catalogue.ts";
 import { isClusterScoped, typeOf } from "../../shared/kubernetes/types.ts";
 
 /** Every object in any rule's examples, in groups that belong together. They all select and name each other. */
-export const EXAMPLE_GROUPS = CATALOGUE.flatMap((rule) => Object.values(rule.examples()).flat()).map(
+const EXAMPLE_GROUPS = CATALOGUE.flatMap((rule) => Object.values(rule.examples()).flat()).map(
   ({ before = [], objects }) => [...before, ...objects],
 );
 

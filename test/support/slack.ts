@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text as textOf } from "node:stream/consumers";
 
-export const BOT_TOKEN = "xoxb-test-token";
-export const SIGNING_SECRET = "test-signing-secret";
+const BOT_TOKEN = "xoxb-test-token";
+const SIGNING_SECRET = "test-signing-secret";
 
 /** The most characters in the text of each kind of block or element. */
 const TEXT_LIMITS = { section: 3000, header: 150, button: 75 };

@@ -1,12 +1,11 @@
 import { InputError } from "../../../shared/errors.ts";
 import { type Backlog, SINK_NAMES, type SinkName } from "../../../shared/protocol/api/deliveries.ts";
+import { shortened } from "../../../shared/wording.ts";
 import { oneOf } from "../command.ts";
 import { defineClientCommand } from "../service/client-command.ts";
 import { age, LIMIT_OPTION, printListing, table } from "../service/listing.ts";
 
 const SHOWN_LENGTH = 100;
-
-const shortened = (text: string): string => (text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}…` : text);
 
 function sinkNamed(name: string | undefined): SinkName | undefined {
   return name === undefined ? undefined : oneOf("sink", name, SINK_NAMES);
@@ -45,8 +44,8 @@ retried by itself. What was refused, or waited too long, is set aside for 30 day
           {
             ID: ({ id }) => id,
             AGE: ({ time }) => age(time),
-            REASON: ({ reason }) => shortened(reason),
-            WHAT: ({ summary }) => shortened(summary),
+            REASON: ({ reason }) => shortened(reason, SHOWN_LENGTH),
+            WHAT: ({ summary }) => shortened(summary, SHOWN_LENGTH),
           },
         );
         const waiting = (await api.call("GET /v1/sinks")).backlogs.filter(

@@ -46,7 +46,7 @@ export function fields(values: Record<string, Cell>): string {
 }
 
 /** The items of a listing's pages, up to `limit`, and the cursor if there are more. */
-export async function collect<Name extends RouteName, Field extends keyof AnswerOf<Name>>(
+async function collect<Name extends RouteName, Field extends keyof AnswerOf<Name>>(
   api: ApiClient,
   name: Name,
   field: Field,

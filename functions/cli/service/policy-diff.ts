@@ -9,7 +9,7 @@ import { table } from "./listing.ts";
 
 type Effect = PolicyEffect["effect"];
 
-export interface DiffRequest {
+interface DiffRequest {
   body: BodyInput<"POST /v1/policy/diff">;
   query: QueryInput<"POST /v1/policy/diff">;
 }

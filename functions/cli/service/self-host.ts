@@ -3,7 +3,7 @@ import { InputError } from "../../../shared/errors.ts";
 import { DataFolder } from "./data-folder.ts";
 import { startWorkerd } from "./workerd.ts";
 
-export interface SelfHostOptions {
+interface SelfHostOptions {
   host: string;
   port: string;
   dataDir: string;

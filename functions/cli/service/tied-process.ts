@@ -7,7 +7,7 @@ import { once } from "node:events";
  */
 const TIED_TO_PARENT = `(trap '' INT TERM HUP; read -r _ <&4; kill -9 $$) >/dev/null 2>&1 3>&- & exec "$@" 4<&-`;
 
-export interface TiedProcess {
+interface TiedProcess {
   child: ChildProcess;
   /** Settles with the exit status or the signal. */
   exited: Promise<number | string>;

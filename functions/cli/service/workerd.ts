@@ -10,7 +10,7 @@ import type { DataFolder } from "./data-folder.ts";
 import { spawnTied } from "./tied-process.ts";
 import { workerdConfig } from "./workerd-config.ts";
 
-export interface WorkerdOptions {
+interface WorkerdOptions {
   host: string;
   port: number;
   folder: DataFolder;
@@ -19,7 +19,7 @@ export interface WorkerdOptions {
   environment: NodeJS.ProcessEnv;
 }
 
-export interface Workerd {
+interface Workerd {
   url: string;
   /** Settles with the exit status or the signal. */
   exited: Promise<number | string>;

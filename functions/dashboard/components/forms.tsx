@@ -25,7 +25,9 @@ export const Field: FC<FieldProps> = ({ label, name, value, placeholder = "Any",
       <span>{label}</span>
       <input
         type="search"
-        {...{ name, value, placeholder }}
+        name={name}
+        value={value}
+        placeholder={placeholder}
         list={suggestions && `${name}-list`}
         autocomplete="off"
         autocapitalize="none"

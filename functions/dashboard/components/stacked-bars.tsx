@@ -1,7 +1,7 @@
 import type { FC } from "hono/jsx";
 import { figure } from "./basics.tsx";
 
-export interface Bar {
+interface Bar {
   /** Shown on hover. */
   title: string;
   /** One for each series, from the bottom up. */

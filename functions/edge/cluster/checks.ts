@@ -4,7 +4,7 @@ import { Problem } from "../problem.ts";
 import type { Evaluation } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
 
-export interface OverLiveOptions extends Pick<CheckOptions, "partial" | "namespace" | "release"> {
+interface OverLiveOptions extends Pick<CheckOptions, "partial" | "namespace" | "release"> {
   /** Rule ids with commas between them, in place of the rules in force in this cluster. */
   only?: string;
   /** The name of the text in locations. */

@@ -3,7 +3,6 @@ import type { PolicyFile } from "../../../shared/protocol/api/policy.ts";
 import { ProtocolMismatch, readMessage } from "../../../shared/protocol/read-event.ts";
 import {
   batchSchema,
-  CALL_NOW,
   leaseRequestSchema,
   MAX_BATCH_BYTES,
   PRESENT,
@@ -20,6 +19,7 @@ import { fleetSink } from "../sinks/fleet.ts";
 import { TOKEN_ID_HEADER } from "./client.ts";
 import { Cluster } from "./cluster.ts";
 import { Delivery } from "./delivery/delivery.ts";
+import { ForwarderSockets } from "./forwarder-sockets.ts";
 import { notRegistered, type Registered } from "./registration.ts";
 
 const STEPS_AN_ALARM = 25;
@@ -53,6 +53,7 @@ export type ClusterFeatures = ReturnType<typeof featuresOf> & { registration: Re
 
 /** The Durable Object of one cluster. It stores nothing until the cluster is registered. */
 export class ClusterObject extends DurableObject<Env> {
+  readonly #sockets = new ForwarderSockets(this.ctx);
   #running: Running | undefined;
   /** No later than the stored alarm's time. Undefined when that is not known. */
   #alarmAt: number | undefined;
@@ -62,14 +63,14 @@ export class ClusterObject extends DurableObject<Env> {
       const last = this.#find()?.cluster.stores.registration.find();
       if (last && last.registration !== registered.registration) await this.#registration.remove();
       this.#open().cluster.register(registered, policy);
-      if (last?.tokenId !== registered.tokenId) this.#closeSockets();
+      if (last?.tokenId !== registered.tokenId) this.#sockets.close();
     },
     remove: () =>
       this.ctx.blockConcurrencyWhile(async () => {
         this.#running?.delivery.stop();
         this.#running = undefined;
         this.#alarmAt = undefined;
-        this.#closeSockets();
+        this.#sockets.close();
         await this.ctx.storage.deleteAlarm();
         await this.ctx.storage.deleteAll();
       }),
@@ -104,7 +105,7 @@ export class ClusterObject extends DurableObject<Env> {
       }
       return problemOf(error).toResponse();
     } finally {
-      this.#moveOn(false);
+      this.#moveOn({ tellForwarder: false });
     }
   }
 
@@ -129,7 +130,7 @@ export class ClusterObject extends DurableObject<Env> {
   }
 
   override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): void {
-    if (message === PRESENT) this.#find()?.cluster.stores.lease.notePresent(Number(this.ctx.getTags(socket)[0]));
+    if (message === PRESENT) this.#find()?.cluster.stores.lease.notePresent(this.#sockets.epochOf(socket));
   }
 
   #open(): Running {
@@ -140,7 +141,7 @@ export class ClusterObject extends DurableObject<Env> {
         const { id, registration } = cluster.stores.registration.current();
         return fleetOf(this.env).backlogs.report(id, registration, backlogs);
       });
-      const vitals = this.#openSockets()[0]?.deserializeAttachment();
+      const vitals = this.#sockets.keptVitals();
       if (vitals) cluster.meter.resume(vitals);
       this.#running = { cluster, delivery };
     }
@@ -169,10 +170,10 @@ export class ClusterObject extends DurableObject<Env> {
   #lease(cluster: Cluster, text: string): Response {
     const epoch = cluster.lease(readMessage(leaseRequestSchema, "lease request", text));
     if (epoch === undefined) {
-      this.#callForwarder();
+      this.#sockets.call();
       throw new Problem(409, "Another forwarder holds this cluster's lease.", { "retry-after": "2" });
     }
-    this.#closeSockets();
+    this.#sockets.close();
     return Response.json({ protocol: PROTOCOL_VERSION, epoch });
   }
 
@@ -180,23 +181,8 @@ export class ClusterObject extends DurableObject<Env> {
     if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") throw new Problem(426, "This is a WebSocket.");
     const { cluster } = this.#open();
     cluster.stores.lease.holder(epoch);
-    this.#closeSockets();
-    const { 0: client, 1: server } = new WebSocketPair();
-    this.ctx.acceptWebSocket(server, [String(epoch)]);
-    if (cluster.hasNews) server.send(CALL_NOW);
+    const client = this.#sockets.accept(epoch, { callNow: cluster.hasNews });
     return new Response(null, { status: 101, webSocket: client });
-  }
-
-  #openSockets(): WebSocket[] {
-    return this.ctx.getWebSockets().filter((socket) => socket.readyState === WebSocket.OPEN);
-  }
-
-  #callForwarder(): void {
-    for (const socket of this.#openSockets()) socket.send(CALL_NOW);
-  }
-
-  #closeSockets(): void {
-    for (const socket of this.#openSockets()) socket.close(1000);
   }
 
   #deliver(running: Running): void {
@@ -207,15 +193,15 @@ export class ClusterObject extends DurableObject<Env> {
 
   /** The Fleet object answers a report with permits. */
   #delivered(): void {
-    if (this.#running?.cluster.permits.changed) this.#callForwarder();
+    if (this.#running?.cluster.permits.changed) this.#sockets.call();
     this.#arm();
   }
 
   /** Starts whatever the last event left to do. A receipt has already given the forwarder its news. */
-  #moveOn(tellForwarder = true): void {
+  #moveOn({ tellForwarder } = { tellForwarder: true }): void {
     const running = this.#running;
     if (!running?.cluster.stores.registration.find()) return;
-    if (tellForwarder && running.cluster.hasNews) this.#callForwarder();
+    if (tellForwarder && running.cluster.hasNews) this.#sockets.call();
     this.#deliver(running);
     this.#arm();
   }
@@ -230,7 +216,6 @@ export class ClusterObject extends DurableObject<Env> {
       this.ctx.waitUntil(this.ctx.storage.setAlarm(next));
       meter.countAlarm();
     }
-    // A socket keeps its attachment through hibernation, and that costs no row.
-    for (const socket of this.#openSockets()) socket.serializeAttachment(meter.read());
+    this.#sockets.keepVitals(meter);
   }
 }

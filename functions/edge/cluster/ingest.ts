@@ -3,9 +3,10 @@ import { type ReadEvent, readEvent } from "../../../shared/protocol/read-event.t
 import type { Receipt } from "../../../shared/protocol/wire.ts";
 import { entryOf } from "../../../shared/snapshot/entry.ts";
 import { Coverage } from "./coverage.ts";
-import { type Evaluation, STEP_OBJECTS } from "./evaluation.ts";
+import type { Evaluation } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
 import type { Write } from "./object-store.ts";
+import { STEP_OBJECTS } from "./shares.ts";
 
 /** Writes made together. Each holds the old object in memory until what it affects is known. */
 const WRITES_AT_ONCE = 500;

@@ -34,7 +34,7 @@ export interface Related {
   total: number;
 }
 
-export interface Surroundings {
+interface Surroundings {
   /** As the forwarder trimmed it. */
   object: KubeObject;
   related: Related[];

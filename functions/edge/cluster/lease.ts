@@ -7,7 +7,7 @@ const CHALLENGE_MS = 5000;
 /** A holder that has posted nothing for this long is of no use, whatever its socket says. */
 const SILENCE_MS = 2.5 * HEARTBEAT_MS;
 
-export interface Session {
+interface Session {
   epoch: number;
   forwarder: LeaseRequest;
   /** Of the last batch stored. */

@@ -17,7 +17,7 @@ export interface StoredChange {
   after?: Subject;
 }
 
-export interface Page {
+interface Page {
   rows: ObjectRow[];
   /** Where the next page starts, if there may be one. */
   cursor?: string;

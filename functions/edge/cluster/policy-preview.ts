@@ -8,9 +8,10 @@ import { waveOfCluster } from "../../../shared/policy/queries.ts";
 import type { PolicyEffect } from "../../../shared/protocol/api/policy.ts";
 import { refOf } from "../../../shared/snapshot/entry.ts";
 import { compiledPolicy } from "../policy/compiled-policies.ts";
-import { type Evaluation, inShares, STEP_OBJECTS } from "./evaluation.ts";
+import type { Evaluation } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
 import type { RemediationOffers } from "./remediation/offers.ts";
+import { inShares, STEP_OBJECTS } from "./shares.ts";
 import type { StoredEntry } from "./sql-snapshot.ts";
 import { standingOf } from "./standing-store.ts";
 

@@ -3,7 +3,7 @@ import { CLEAN, type Standing } from "../../../shared/engine/standing.ts";
 import { type Database, SAFE_ROW_LENGTH, type SqlValue } from "../database.ts";
 import { type ObjectRow, ROW_COLUMNS } from "./sql-snapshot.ts";
 
-export interface StandingRow {
+interface StandingRow {
   object: number;
   due: number | null;
   undecided: number;

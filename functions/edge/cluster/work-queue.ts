@@ -2,7 +2,7 @@ import type { Occasion } from "../../../shared/engine/changes.ts";
 import type { Range } from "../../../shared/snapshot/graph.ts";
 import type { Database } from "../database.ts";
 
-export interface Sweep {
+interface Sweep {
   /** Of the keys to evaluate. The empty prefix is the whole cluster. */
   prefix: string;
   /** The last key done. */

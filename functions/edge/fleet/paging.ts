@@ -9,7 +9,7 @@ export interface PageRequest {
 }
 
 /** A walk along an index whose columns are those of `filters`, then those of `order`. All names come from code. */
-export interface Listing {
+interface Listing {
   from: string;
   /** Column values to equal. The sets are listed one after another, and an undefined value filters nothing. */
   filters: readonly Record<string, SqlValue | undefined>[];

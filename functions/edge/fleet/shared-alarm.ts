@@ -1,11 +1,12 @@
 import { doubled } from "../../../shared/backoff.ts";
+import { MINUTE_MS } from "../../../shared/time-units.ts";
 import { logError } from "../problem.ts";
 import type { FleetFeature } from "./feature.ts";
 
 type Sleeper = Pick<FleetFeature, "dueAt" | "onAlarm">;
 
 const FIRST_PAUSE_MS = 1000;
-const LONGEST_PAUSE_MS = 60_000;
+const LONGEST_PAUSE_MS = MINUTE_MS;
 
 /** A Durable Object has one alarm. This keeps it at the earliest time that any feature wants. */
 export class SharedAlarm {

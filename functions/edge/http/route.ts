@@ -18,7 +18,7 @@ import { parseQuery } from "./query.ts";
 export type AppEnv = { Bindings: Env };
 
 /** One handler and no middleware, which lets Hono call it directly. */
-export interface Route {
+interface Route {
   name: RouteName;
   handler(context: Context<AppEnv>): Promise<Response>;
 }

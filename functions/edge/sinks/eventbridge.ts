@@ -8,6 +8,7 @@ import { doubled } from "../../../shared/backoff.ts";
 import { messageOf } from "../../../shared/errors.ts";
 import { BUS_SOURCE } from "../../../shared/protocol/bus-events.ts";
 import type { OutgoingEvent } from "../../../shared/protocol/cloud-events.ts";
+import { MINUTE_MS } from "../../../shared/time-units.ts";
 import type { Numbered } from "../cluster/delivery/outbox.ts";
 import type { Env } from "../env.ts";
 import { SINK_TIMEOUT_MS } from "./post.ts";
@@ -20,7 +21,7 @@ const BYTES_A_CALL = 256_000;
 const TIME_BYTES = 14;
 /** A Worker may have six connections open, and other sinks need theirs. */
 const CALLS_AT_ONCE = 3;
-const BUS_CHECK_MS = 60_000;
+const BUS_CHECK_MS = MINUTE_MS;
 /** A call that is given up on has often been taken. Repeated as hastily, it would flood a slow bus with copies. */
 const FIRST_PATIENCE_MS = 30_000;
 const LONGEST_PATIENCE_MS = 240_000;

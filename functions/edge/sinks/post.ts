@@ -6,7 +6,7 @@ export const SINK_TIMEOUT_MS = 10_000;
 const LONGEST_RETRY_AFTER_MS = HOUR_MS;
 const LONGEST_ANSWER = 256 * 1024;
 
-export interface Answer {
+interface Answer {
   /** The start of the body. */
   text: string;
   /** Absent for a status of success. */

@@ -6,8 +6,8 @@ import { MapCutter } from "./json-stream.ts";
 import { type RequestOptions, Transport } from "./transport.ts";
 
 export const FIELD_MANAGER = "fencepost";
-export const JSON_PATCH = "application/json-patch+json";
-export const MERGE_PATCH = "application/merge-patch+json";
+const JSON_PATCH = "application/json-patch+json";
+const MERGE_PATCH = "application/merge-patch+json";
 
 export interface ListOptions {
   /** Without one, the whole cluster. */
@@ -19,7 +19,7 @@ export interface ListOptions {
   signal?: AbortSignal;
 }
 
-export interface WriteOptions {
+interface WriteOptions {
   dryRun?: boolean;
   fieldManager?: string;
   subresource?: string;
@@ -27,7 +27,7 @@ export interface WriteOptions {
   strict?: boolean;
 }
 
-export interface WatchEvent {
+interface WatchEvent {
   type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
   object: KubeObject;
 }

@@ -5,7 +5,7 @@ import { Agent, type Dispatcher } from "undici";
 import { messageOf } from "../../../shared/errors.ts";
 import { KubeError } from "./errors.ts";
 
-export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
 export interface RequestOptions {
   query?: Record<string, string | number | boolean | undefined>;

@@ -3,9 +3,10 @@ import { fingerprint } from "../../engine/fingerprint.ts";
 import { ownersOf } from "../../kubernetes/field-owners.ts";
 import { isMap, type KubeObject } from "../../kubernetes/object.ts";
 import { pointerSegment, sameJson, splitPointer, valueAt } from "../../kubernetes/pointer.ts";
+import { MINUTE_MS } from "../../time-units.ts";
 import { aDeployment } from "../example-objects.ts";
 
-const WINDOW_MS = 10 * 60 * 1000;
+const WINDOW_MS = 10 * MINUTE_MS;
 const FLIPS = 3;
 const MAX_REMEMBERED = 40;
 

@@ -1,6 +1,7 @@
 import type { Quantity } from "../../kubernetes/object.ts";
 import type { PlacedContainer, Resources } from "../../kubernetes/pod-spec.ts";
 import { parseQuantity } from "../../kubernetes/quantity.ts";
+import { counted } from "../../wording.ts";
 import { aDeploymentRunning } from "../example-objects.ts";
 import { type Flaw, flawedContainers } from "./flaws.ts";
 import { definePodRule } from "./pod.ts";
@@ -20,7 +21,7 @@ function tinyMemory(resources: Resources | undefined): Flaw | undefined {
     const digits = /^\d+(?=m?$)/.exec(String(written))?.[0];
     return {
       path: `/resources/${side}/memory`,
-      clause: `has a memory ${noun} of ${written}, which is ${bytes} ${bytes === 1 ? "byte" : "bytes"}`,
+      clause: `has a memory ${noun} of ${written}, which is ${counted(bytes, "byte")}`,
       details: { value: String(written), bytes },
       remedy: digits && `Write the unit: ${digits}Mi, if mebibytes were meant.`,
     };

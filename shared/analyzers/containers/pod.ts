@@ -26,7 +26,7 @@ let lastSubject: Subject | undefined;
 let lastPod: Pod | undefined;
 
 /** Undefined for a workload with no template of its own, such as a Rollout that borrows a Deployment's. */
-export function podOf(subject: Subject): Pod | undefined {
+function podOf(subject: Subject): Pod | undefined {
   if (subject === lastSubject) return lastPod;
   const { metadata, spec } = podTemplateOf(subject.type, subject.object) ?? {};
   const templatePath = WORKLOAD_SHAPES.get(subject.type)?.templatePath ?? "";

@@ -1,4 +1,5 @@
 import type { View } from "../../engine/rule.ts";
+import { ENFORCE_LABEL } from "../../kubernetes/namespace-labels.ts";
 import { itemsOf, type KubeObject } from "../../kubernetes/object.ts";
 import { pointerSegment, valueAt } from "../../kubernetes/pointer.ts";
 import { CRON_JOB, JOB, NAMESPACE, POD } from "../../kubernetes/types.ts";
@@ -7,7 +8,6 @@ import { either, through } from "../../snapshot/derived.ts";
 import { defineFact, type Subject } from "../../snapshot/entry.ts";
 import { namespaceOf } from "../../snapshot/relations/namespace.ts";
 import { controller } from "../../snapshot/relations/ownership.ts";
-import { ENFORCE_LABEL } from "./control.ts";
 
 type Counts = Record<string, unknown> | undefined;
 

@@ -1,21 +1,20 @@
 import type { Rule, RuleInfo, View, Violation } from "../../engine/rule.ts";
+import { ENFORCE_LABEL } from "../../kubernetes/namespace-labels.ts";
 import { ownValue } from "../../kubernetes/object.ts";
 import type { PlacedContainer, SecurityContext } from "../../kubernetes/pod-spec.ts";
 import type { Entry } from "../../snapshot/entry.ts";
 import { namespaceFacts, namespaceOf } from "../../snapshot/relations/namespace.ts";
 import { definePodRule, describeContainer, type Pod } from "../containers/pod.ts";
 
-export const ENFORCE_LABEL = "pod-security.kubernetes.io/enforce";
-
 /** The edition of the Pod Security Standards that a pod is held to. */
-export interface Standard {
+interface Standard {
   release: number;
   /** The pod has a user namespace of its own, and the standard makes allowance for that. */
   userNamespace: boolean;
 }
 
 /** Notes a breach by a container or else by the pod. `path` leads from the container or the template. */
-export type Report = (by: PlacedContainer | undefined, path: string, clause: string) => void;
+type Report = (by: PlacedContainer | undefined, path: string, clause: string) => void;
 
 /** One control of the standards. It is a rule of its own, and a part of `pod-security-rejected`. */
 export interface Control extends Pick<RuleInfo, "id" | "summary" | "why" | "remedy" | "examples"> {

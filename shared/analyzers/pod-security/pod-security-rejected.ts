@@ -1,3 +1,4 @@
+import { ENFORCE_LABEL } from "../../kubernetes/namespace-labels.ts";
 import { isStored } from "../../kubernetes/object.ts";
 import { parseRelease } from "../../kubernetes/release.ts";
 import { POD } from "../../kubernetes/types.ts";
@@ -6,7 +7,7 @@ import { namespaceOf } from "../../snapshot/relations/namespace.ts";
 import { definePodRule, type Pod } from "../containers/pod.ts";
 import { aDeployment, anObject, aTemplate } from "../example-objects.ts";
 import { admittedUnderLabel, descendants } from "./admitted.ts";
-import { type Breach, breachesOf, ENFORCE_LABEL, namespaceLabel, violationOf } from "./control.ts";
+import { type Breach, breachesOf, namespaceLabel, violationOf } from "./control.ts";
 import { CONTROLS } from "./controls.ts";
 import { aNamespace, securedAs, withPod } from "./example-pods.ts";
 import { pssProcMount } from "./pss-proc-mount.ts";

@@ -9,7 +9,7 @@ const accessModes = defineFact([CLAIM], ({ spec }: KubeObject<{ accessModes?: st
   Array.isArray(spec?.accessModes) ? spec.accessModes : [],
 );
 
-export interface MountedClaim {
+interface MountedClaim {
   name: string;
   path: string;
   inView: boolean;

@@ -2,11 +2,12 @@ import { defineRule } from "../../engine/rule.ts";
 import { formatTime } from "../../kubernetes/time.ts";
 import { SCALERS, type Scaler, scalerRange } from "../../snapshot/relations/scaling.ts";
 import { ownHpa, scalerStatus } from "../../snapshot/relations/scaling-status.ts";
+import { MINUTE_MS } from "../../time-units.ts";
 import { counted } from "../../wording.ts";
 import { anHpaReporting, minutesPastEleven } from "./example-objects.ts";
 import { maximumPath } from "./scaler.ts";
 
-const PATIENCE_MS = 15 * 60_000;
+const PATIENCE_MS = 15 * MINUTE_MS;
 
 export const hpaAtMax = defineRule<Scaler>({
   id: "hpa-at-max",

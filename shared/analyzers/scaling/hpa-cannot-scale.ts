@@ -5,6 +5,7 @@ import type { Entry } from "../../snapshot/entry.ts";
 import { statedReplicas } from "../../snapshot/relations/replicas.ts";
 import { SCALERS, type Scaler, scaleTarget } from "../../snapshot/relations/scaling.ts";
 import { ownHpa, scalerStatus } from "../../snapshot/relations/scaling-status.ts";
+import { MINUTE_MS } from "../../time-units.ts";
 import { aDeployment, aDeploymentRunning } from "../example-objects.ts";
 import { anHpaReporting, minutesPastEleven } from "./example-objects.ts";
 import { hpaMissingRequests } from "./hpa-missing-requests.ts";
@@ -12,7 +13,7 @@ import { hpaMultipleForTarget } from "./hpa-multiple-for-target.ts";
 import { hpaTargetMissing } from "./hpa-target-missing.ts";
 import { describeTarget } from "./scaler.ts";
 
-const PATIENCE_MS = 5 * 60_000;
+const PATIENCE_MS = 5 * MINUTE_MS;
 const KNOWN_CAUSES = [hpaTargetMissing, hpaMissingRequests, hpaMultipleForTarget];
 
 function isAtZero(target: Entry): boolean {

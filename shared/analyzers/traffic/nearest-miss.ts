@@ -21,7 +21,8 @@ function candidatesFor(selector: Selector, service: Entry, { snapshot }: Graph):
     // A misspelt value shares no label with its workload, which usually has the Service's name or the value as its own.
     for (const type of [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, ARGO_ROLLOUT]) {
       for (const name of new Set([service.name, value].flatMap((full) => [full, full.replace(/-[^-]*$/, "")]))) {
-        found.push(...[snapshot.get(keyOf(type, service.namespace, name)) ?? []].flat());
+        const namesake = snapshot.get(keyOf(type, service.namespace, name));
+        if (namesake) found.push(namesake);
       }
     }
   }

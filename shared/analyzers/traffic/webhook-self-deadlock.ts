@@ -1,4 +1,5 @@
 import { defineRule } from "../../engine/rule.ts";
+import { NAME_LABEL } from "../../kubernetes/namespace-labels.ts";
 import { itemsOf } from "../../kubernetes/object.ts";
 import { matchesLabels, selectorOf } from "../../kubernetes/selectors.ts";
 import { closedWebhookBackends, type Webhook, type WebhookConfiguration } from "../../kubernetes/traffic.ts";
@@ -13,8 +14,6 @@ import { backendServices, serviceOf, WEBHOOK_CONFIGURATIONS } from "../../snapsh
 import { aDeployment, aService } from "../example-objects.ts";
 import { firstFault } from "./backends.ts";
 import { aWebhookConfiguration } from "./example-objects.ts";
-
-const NAME_LABEL = "kubernetes.io/metadata.name";
 
 const backendNamespaces = reference({
   id: "webhook-namespace",

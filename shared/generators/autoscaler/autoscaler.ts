@@ -40,7 +40,7 @@ export type Metric = { type: string } & { [Key in BodyKey]?: MetricBody };
 /** An entry with the flat body of v2beta1 and of the v1 annotations. */
 export type FlatMetric = { type: string } & { [Key in BodyKey]?: Record<string, unknown> };
 
-export interface ScalingRules {
+interface ScalingRules {
   stabilizationWindowSeconds?: number;
   selectPolicy?: string;
   policies?: { type?: string; value?: number; periodSeconds?: number }[];
@@ -52,7 +52,7 @@ export interface Behavior {
   scaleDown?: ScalingRules;
 }
 
-export interface AutoscalerSpec {
+interface AutoscalerSpec {
   scaleTargetRef?: ObjectReference;
   minReplicas?: number;
   maxReplicas?: number;
@@ -60,7 +60,7 @@ export interface AutoscalerSpec {
   behavior?: Behavior;
 }
 
-export interface AutoscalerStatus {
+interface AutoscalerStatus {
   observedGeneration?: number;
   lastScaleTime?: string;
   currentReplicas?: number;

@@ -39,13 +39,13 @@ export type KruiseRollout = KubeObject<
 export type HistoryRecord = KubeObject<{ rollout?: { rolloutID?: string } }, { phase?: string }>;
 
 /** An object whose `spec` goes into a record, at the pointer `at` within the record's own. */
-export interface Exhibit {
+interface Exhibit {
   type: string;
   name: string;
   at: string;
 }
 
-export interface Release {
+interface Release {
   /** Empty while the Rollout has seen none. */
   id: string;
   steps: number;

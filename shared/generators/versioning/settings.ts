@@ -3,9 +3,9 @@ import { describeRef, type KubeObject, ownValue } from "../../kubernetes/object.
 import * as types from "../../kubernetes/types.ts";
 import { refOf, type Subject } from "../../snapshot/entry.ts";
 
-export const VERSIONED = "strategy.spinnaker.io/versioned";
+const VERSIONED = "strategy.spinnaker.io/versioned";
 export const USE_SOURCE_CAPACITY = "strategy.spinnaker.io/use-source-capacity";
-export const MAX_VERSION_HISTORY = "strategy.spinnaker.io/max-version-history";
+const MAX_VERSION_HISTORY = "strategy.spinnaker.io/max-version-history";
 
 const VERSIONED_BY_DEFAULT: readonly string[] = [types.CONFIG_MAP, types.SECRET, types.POD, types.REPLICA_SET];
 

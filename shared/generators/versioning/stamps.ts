@@ -12,10 +12,7 @@ const VERSION = "artifact.spinnaker.io/version";
 const CLUSTER = "moniker.spinnaker.io/cluster";
 const SEQUENCE = "moniker.spinnaker.io/sequence";
 
-/** The annotations that `stampOf` reads. */
-export const VERSION_ANNOTATIONS: readonly string[] = [TYPE, NAME, VERSION];
-
-export interface Stamp {
+interface Stamp {
   /** The same for every version: the key that an object with the base name has. */
   series: string;
   number: bigint;

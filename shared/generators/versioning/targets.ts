@@ -4,7 +4,7 @@ import type { Entry, Subject } from "../../snapshot/entry.ts";
 import type { Autoscaler } from "../autoscaler/autoscaler.ts";
 import { DATA_TYPES } from "./content.ts";
 
-export interface FoundReference<Target> {
+interface FoundReference<Target> {
   /** The JSON pointer of the field that holds the name. */
   path: string;
   target: Target;

@@ -7,7 +7,7 @@ const DECIMAL_SUFFIXES = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY_SUFFIXES = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 /** A quantity as Kubernetes holds it, with no floating point. */
-export interface ExactQuantity {
+interface ExactQuantity {
   /** Billionths of the base unit. Anything finer is rounded away from zero. */
   nanos: bigint;
   notation: "binary" | "decimal" | "exponent";

@@ -1,3 +1,4 @@
+import { NAME_LABEL } from "../namespace-labels.ts";
 import { isMap, type KubeObject } from "../object.ts";
 import * as types from "../types.ts";
 import { networkPolicySpec, serviceSpec } from "./networking.ts";
@@ -60,7 +61,7 @@ const webhookFields = {
 
 function withNameLabel(sent: unknown): unknown {
   const { name, labels } = sent as Fields;
-  return { ...(sent as Fields), labels: { ...(labels as Fields), "kubernetes.io/metadata.name": name } };
+  return { ...(sent as Fields), labels: { ...(labels as Fields), [NAME_LABEL]: name } };
 }
 
 /** A container's default limit falls back to the maximum, and its default request to that limit or the minimum. */

@@ -1,5 +1,6 @@
 /** The parts from which the API server's validation is described. Pointers are built only for values at fault. */
 
+import { shortened } from "../../wording.ts";
 import { isMap } from "../object.ts";
 import { pointerSegment, splitPointer } from "../pointer.ts";
 
@@ -39,7 +40,7 @@ export function wrongType(expected: string, value: unknown): Fault[] {
 const MAX_QUOTED = 80;
 
 export function quoted(text: string): string {
-  return JSON.stringify(text.length > MAX_QUOTED ? `${text.slice(0, MAX_QUOTED)}…` : text);
+  return JSON.stringify(shortened(text, MAX_QUOTED));
 }
 
 export const text: Schema = (value) =>

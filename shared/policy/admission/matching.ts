@@ -1,5 +1,6 @@
 import { shapeOf } from "../../kubernetes/defaults/kinds.ts";
 import { storedField } from "../../kubernetes/defaults/shape.ts";
+import { NAME_LABEL } from "../../kubernetes/namespace-labels.ts";
 import type { Labels, ObjectMeta } from "../../kubernetes/object.ts";
 import { matchesLabels, type Selector, selectorOf } from "../../kubernetes/selectors.ts";
 import { groupOfType, NAMESPACE } from "../../kubernetes/types.ts";
@@ -10,8 +11,6 @@ import type { MatchResources, ResourceRule } from "./schemas.ts";
 /** An object that is simply there can be judged as if it were being created, or applied again. */
 export const AUDITED_OPERATIONS = ["CREATE", "UPDATE"] as const;
 export type Operation = (typeof AUDITED_OPERATIONS)[number];
-
-export const NAME_LABEL = "kubernetes.io/metadata.name";
 
 /** Kubernetes never shows these to a policy, so that no policy can lock out its own repair. */
 const EXEMPT = /^(Validating|Mutating)AdmissionPolicy(Binding)?\.admissionregistration\.k8s\.io$/;

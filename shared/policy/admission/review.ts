@@ -1,5 +1,6 @@
 import { shapeOf } from "../../kubernetes/defaults/kinds.ts";
 import { PLAIN, VERBATIM } from "../../kubernetes/defaults/shape.ts";
+import { NAME_LABEL } from "../../kubernetes/namespace-labels.ts";
 import type { KubeObject, Labels } from "../../kubernetes/object.ts";
 import { joinPointer, pointerSegment } from "../../kubernetes/pointer.ts";
 import { groupOf, NAMESPACE } from "../../kubernetes/types.ts";
@@ -7,7 +8,7 @@ import type { Subject } from "../../snapshot/entry.ts";
 import { attempt, Failure, type Setback, Unknown } from "../cel/outcomes.ts";
 import type { Activation, Place, Step } from "../cel/program.ts";
 import type { Value } from "../cel/values.ts";
-import { NAME_LABEL, type Operation, resourceOfKind, versionOf } from "./matching.ts";
+import { type Operation, resourceOfKind, versionOf } from "./matching.ts";
 import { keysOf, ObjectValue, type Root } from "./object-value.ts";
 import type { Param } from "./params.ts";
 import { FULL_SIGHT, Sight } from "./sight.ts";

@@ -32,7 +32,7 @@ const settingsChangeSchema = z.strictObject({
 });
 export type SettingsChange = z.infer<typeof settingsChangeSchema>;
 
-export const clusterSchema = z.object({
+const clusterSchema = z.object({
   id: z.string(),
   ...settings,
   createdAt: timeSchema,

@@ -7,7 +7,7 @@ export const ROOT_NAME = "root";
 
 const TEN_YEARS = 10 * 366 * 24 * 3600;
 
-export const tokenInfoSchema = z.object({
+const tokenInfoSchema = z.object({
   id: z.string(),
   name: z.string().describe("Who acts with it. A cluster's token has the cluster's id."),
   scope: z.enum([...SCOPES, "cluster"]),

@@ -1,3 +1,4 @@
+import { NAME_LABEL } from "../../kubernetes/namespace-labels.ts";
 import { isMap, type KubeObject } from "../../kubernetes/object.ts";
 import { keyOf, NAMESPACE } from "../../kubernetes/types.ts";
 import { defineFact } from "../entry.ts";
@@ -19,11 +20,7 @@ export const namespaceOf = link(
 export const namespaceFacts = defineFact(
   [NAMESPACE],
   ({ metadata, status }: KubeObject<unknown, { phase?: string }>, { name }) => ({
-    // The API server adds this label to every Namespace.
-    labels: { ...(isMap(metadata.labels) ? metadata.labels : {}), "kubernetes.io/metadata.name": name } as Record<
-      string,
-      string
-    >,
+    labels: { ...(isMap(metadata.labels) ? metadata.labels : {}), [NAME_LABEL]: name } as Record<string, string>,
     annotations: isMap(metadata.annotations) ? metadata.annotations : {},
     deleting: metadata.deletionTimestamp != null || status?.phase === "Terminating",
   }),

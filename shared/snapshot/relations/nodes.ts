@@ -9,7 +9,7 @@ import { link, lookupAll, reference } from "../links.ts";
 import { type Index, NOTHING } from "../snapshot.ts";
 
 /** Why two pods of one Deployment cannot share a node or, with a `topologyKey`, a value of that node label. */
-export interface Exclusion {
+interface Exclusion {
   topologyKey?: string;
   hostPort?: number;
   /** The JSON pointer from the pod spec. */

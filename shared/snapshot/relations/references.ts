@@ -60,17 +60,13 @@ type Producer = KubeObject<{
   volumeClaimTemplates?: KubeObject[];
 }>;
 
-export const CERTIFICATE = "Certificate.cert-manager.io";
-export const EXTERNAL_SECRET = "ExternalSecret.external-secrets.io";
-export const SEALED_SECRET = "SealedSecret.bitnami.com";
+const CERTIFICATE = "Certificate.cert-manager.io";
+const EXTERNAL_SECRET = "ExternalSecret.external-secrets.io";
+const SEALED_SECRET = "SealedSecret.bitnami.com";
 const PRODUCERS = [CERTIFICATE, EXTERNAL_SECRET, SEALED_SECRET, INGRESS, ...STATEFUL_WORKLOADS];
 
 /** With one of these, cert-manager issues the certificates of an Ingress. */
-export const ISSUER_ANNOTATIONS = [
-  "cert-manager.io/issuer",
-  "cert-manager.io/cluster-issuer",
-  "kubernetes.io/tls-acme",
-];
+const ISSUER_ANNOTATIONS = ["cert-manager.io/issuer", "cert-manager.io/cluster-issuer", "kubernetes.io/tls-acme"];
 
 function secretsProducedBy({ spec, metadata }: Producer, { type, name }: Entry): readonly (string | undefined)[] {
   if (type === CERTIFICATE) return [spec?.secretName];

@@ -16,7 +16,7 @@ const takesOver = defineFact([ARGO_ROLLOUT], ({ spec }: Workload) =>
   ["onsuccess", "progressively"].includes(spec?.workloadRef?.scaleDown ?? ""),
 );
 
-export interface ReplicaRange {
+interface ReplicaRange {
   /** The fewest pods while running, so at least 1; 0 if parked. */
   floor: number;
   ceiling: number;

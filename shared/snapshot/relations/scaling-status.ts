@@ -7,13 +7,13 @@ import type { Follower } from "../graph.ts";
 import { controller } from "./ownership.ts";
 
 /** A condition that tells of trouble, and when it began. */
-export interface Trouble {
+interface Trouble {
   type: string;
   reason: string;
   since: number;
 }
 
-export interface ScalerStatus {
+interface ScalerStatus {
   /** The longest-standing of `AbleToScale` and `ScalingActive` that is false. */
   failing?: Trouble;
   /** It wants more pods than its maximum. */

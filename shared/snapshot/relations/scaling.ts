@@ -85,9 +85,9 @@ export const scalers = derive({
 });
 
 export const KEDA_PAUSED = "autoscaling.keda.sh/paused";
-export const KEDA_PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas";
+const KEDA_PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas";
 
-export interface ScalerRange {
+interface ScalerRange {
   min: number;
   max: number;
   /** The annotation that pauses a ScaledObject. */

@@ -63,7 +63,7 @@ function container(random, name, port) {
   };
 }
 
-export function podSpec(random) {
+function podSpec(random) {
   return {
     containers: random.times(1, 3, (index) => container(random, `c${index}`, 8000 + index)),
     ...some(random, {

@@ -71,7 +71,9 @@ test.each([1, 2, 3])("an unreliable sink gets every event, in order for each fin
   const published = local.updates;
   const taken = [];
   const sink = {
-    ...{ name: "bus", capacity: 10, wants: isBusEvent },
+    name: "bus",
+    capacity: 10,
+    wants: isBusEvent,
     async send(updates) {
       if (random.chance(0.2)) throw new Error("down");
       const failed = updates.filter(() => random.chance(0.2));

@@ -47,8 +47,14 @@ async function pass(ms) {
 function aFinding(cluster, name = "cart", fields = {}) {
   const { rule = "no-pods", namespace = "shop" } = fields;
   return {
-    ...{ id: [cluster, rule, namespace, name].join(), cluster, rule, severity: "high", labels: {} },
-    ...{ message: `${name} goes down`, remedy: "Keep a pod.", ...fields },
+    id: [cluster, rule, namespace, name].join(),
+    cluster,
+    rule,
+    severity: "high",
+    labels: {},
+    message: `${name} goes down`,
+    remedy: "Keep a pod.",
+    ...fields,
     object: { apiVersion: "apps/v1", kind: "Deployment", namespace, name },
   };
 }
@@ -174,6 +180,15 @@ describe("with a webhook alone", () => {
     await pass(HOUR);
     expect(said().length).toBeLessThanOrEqual(6);
     expect(said().at(-1)).toContain(CLUSTERS.join(", "));
+  });
+
+  test("50 clusters that report one fault within moments of each other give one message", async () => {
+    for (const cluster of CLUSTERS) {
+      open(cluster);
+      await pass(100);
+    }
+    await pass(HOUR);
+    expect(said()).toEqual([expect.stringContaining(`Open in 50 clusters: ${CLUSTERS.join(", ")}`)]);
   });
 
   test("silent clusters are one cause", async () => {

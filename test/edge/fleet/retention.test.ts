@@ -66,8 +66,16 @@ test("removing a cluster leaves nothing of it in any table but the audit log", a
   await fillEveryTable();
   const untouched = tables().flatMap(([name, rows]) => (/doomed|private/.test(rows) ? [] : name));
   expect(untouched.sort()).toEqual([
-    ...["alert_messages", "passes", "policies", "remediation_counts", "rule_counts", "settings", "slack_presses"],
-    ...["sqlite_sequence", "trend", "unsent_registrations"],
+    "alert_messages",
+    "passes",
+    "policies",
+    "remediation_counts",
+    "rule_counts",
+    "settings",
+    "slack_presses",
+    "sqlite_sequence",
+    "trend",
+    "unsent_registrations",
   ]);
 
   await fleet.features.registry.remove("doomed", "root");

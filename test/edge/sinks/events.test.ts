@@ -189,8 +189,12 @@ describe("EventBridge", () => {
   async function sinkAnswering(answerPut) {
     const receiver = await startReceiver(({ json }) => json.Entries && answerPut(json.Entries));
     const sink = eventBridgeSink({
-      ...{ FENCEPOST_EVENT_BUS: "bus", AWS_REGION: "eu-west-1", AWS_ENDPOINT_URL: receiver.url },
-      ...{ AWS_ACCESS_KEY_ID: "key-id", AWS_SECRET_ACCESS_KEY: "key-secret", AWS_SESSION_TOKEN: "session-secret" },
+      FENCEPOST_EVENT_BUS: "bus",
+      AWS_REGION: "eu-west-1",
+      AWS_ENDPOINT_URL: receiver.url,
+      AWS_ACCESS_KEY_ID: "key-id",
+      AWS_SECRET_ACCESS_KEY: "key-secret",
+      AWS_SESSION_TOKEN: "session-secret",
     });
     return { sink, puts: () => receiver.requests.flatMap(({ json }) => (json.Entries ? [json.Entries] : [])) };
   }

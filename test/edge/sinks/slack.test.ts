@@ -26,7 +26,21 @@ test("50 clusters with one fault give one message, and 5,000 findings at once a 
   await start(webhookEnv);
   const ids = Array.from({ length: 50 }, (_, index) => `cluster-${String(index).padStart(2, "0")}`);
   const clusters = await Promise.all(ids.map((id) => wireCluster(service, id)));
+
+  // News gathers while an earlier message waits, so a slow machine cannot split it. The clock's part is in alerts.test.ts.
+  slack.intercept = () => ({ status: 503, error: "service_unavailable" });
+  await clusters[0].apply([unsafeDeployment("earlier")]);
+  await waitFor(() => slack.refused.length > 0);
   await Promise.all(clusters.map((cluster) => cluster.apply([unsafeDeployment("cart")])));
+  await waitFor(async () => {
+    const { findings } = await service.call("GET", "/v1/findings?rule=rollout-zero-availability&limit=100");
+    return findings.length === 51;
+  });
+  slack.intercept = undefined;
+  await saying("shop/earlier");
+  slack.refused.length = 0;
+  slack.messages.shift();
+
   const words = wordsOf(await saying("rollout-zero-availability"));
   expect(words).toContain(`Open in 50 clusters: ${ids.join(", ")}`);
   expect(words).toContain("fencepost remediations approve cluster-00.");

@@ -19,7 +19,7 @@ const LONGEST_OVERTAKEN_MS = 10 * MINUTE_MS;
 const OVERTAKING_ROUNDS = 3;
 
 /** How far one sink has got. */
-export interface Cursor {
+interface Cursor {
   /** Everything up to here is dealt with. */
   serial: number;
   /** Later updates that are dealt with too. */

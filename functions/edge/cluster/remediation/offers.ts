@@ -131,10 +131,20 @@ export class RemediationOffers implements ClusterFeature {
     const serial = remediations.nextSerial();
     const proposedAt = new Date(now).toISOString();
     const remediation: Remediation = {
-      ...{ id: `${cluster}.${serial}`, cluster, finding: finding.id, rule, object, state: "proposed" },
-      ...{ ...fix, inverse: invertPatch(subject.object, fix.patch) },
-      ...{ managedBy, gitPatch: managedBy && gitPatchOf(fix, subject) },
-      ...{ stage: automatic ? "waiting" : undefined, reason: held, proposedAt, updatedAt: proposedAt },
+      id: `${cluster}.${serial}`,
+      cluster,
+      finding: finding.id,
+      rule,
+      object,
+      state: "proposed",
+      ...fix,
+      inverse: invertPatch(subject.object, fix.patch),
+      managedBy,
+      gitPatch: managedBy && gitPatchOf(fix, subject),
+      stage: automatic ? "waiting" : undefined,
+      reason: held,
+      proposedAt,
+      updatedAt: proposedAt,
     };
     const stored = { serial, key: subject.key, uid: subject.object.metadata.uid, remediation, attempts: 0 };
     remediations.update(stored, {}, now);

@@ -202,7 +202,11 @@ export class Alerts extends FleetFeature {
       const inSummary = firstSync && !message?.snoozed_by;
       const syncEnd = inSummary && cluster.status.phase !== "ready" ? now + FIRST_SYNC_WAIT_MS : now;
       changed.push({
-        ...{ cause, cluster: cluster.id, destination, ...content, resolved_at: null },
+        cause,
+        cluster: cluster.id,
+        destination,
+        ...content,
+        resolved_at: null,
         told: last?.told ?? 0,
         flapping: last && now - last.resolved_at < RELAPSE_MS ? 1 : 0,
         first_sync: inSummary ? 1 : 0,

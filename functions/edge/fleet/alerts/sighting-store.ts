@@ -37,10 +37,20 @@ export interface Selection {
   values: SqlValue[];
 }
 
-const COLUMNS = [
-  ...["cause", "cluster", "destination", "rule", "rank", "brief", "resolved_at"],
-  ...["told", "flapping", "first_sync", "due", "message"],
-] as (keyof Sighting)[];
+const COLUMNS: (keyof Sighting)[] = [
+  "cause",
+  "cluster",
+  "destination",
+  "rule",
+  "rank",
+  "brief",
+  "resolved_at",
+  "told",
+  "flapping",
+  "first_sync",
+  "due",
+  "message",
+];
 
 export const select = {
   opened: (destination: string, now: number): Selection => ({

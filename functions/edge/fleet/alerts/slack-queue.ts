@@ -101,9 +101,11 @@ export class SlackQueue extends FleetFeature {
         const payload = posted && views.render(posted);
         const others = (JSON.parse(clusters) as string[]).filter((other) => other !== cluster);
         const rewrite = `UPDATE ${table} SET payload = ?, clusters = ? WHERE rowid = ?`;
-        if (payload && others.length > 0)
+        if (payload && others.length > 0) {
           this.database.run(rewrite, JSON.stringify(payload), JSON.stringify(others), row);
-        else this.database.run(`DELETE FROM ${table} WHERE rowid = ?`, row);
+        } else {
+          this.database.run(`DELETE FROM ${table} WHERE rowid = ?`, row);
+        }
       }
     }
   }

@@ -49,7 +49,13 @@ export class Timeline extends FleetFeature {
       this.database.run(
         `INSERT INTO rollouts VALUES (?, ?, ?, ?, ?, ?, ?, ?)
          ON CONFLICT DO UPDATE SET outcome = excluded.outcome, body = excluded.body`,
-        ...[Date.parse(startedAt), id, cluster, object.namespace ?? "", object.kind, object.name, outcome],
+        Date.parse(startedAt),
+        id,
+        cluster,
+        object.namespace ?? "",
+        object.kind,
+        object.name,
+        outcome,
         JSON.stringify(rollout),
       );
     }

@@ -1,0 +1,39 @@
+import { TOPICS } from "../shared/analyzers/catalogue.ts";
+import { explainRule, traitsOf } from "../shared/analyzers/explain.ts";
+
+const INTRODUCTION = `# Rules
+
+<!-- Printed from the rules themselves. \`npx vitest run test/analyzers/explain.test.ts -u\` writes it again. -->
+
+\`fencepost rules\` prints this list, and \`fencepost rules RULE\` one entry. Every example named here runs as a test.
+
+| Severity | Meaning |
+| --- | --- |
+| critical | Traffic or API writes fail, now or as soon as this is applied |
+| high | Something is broken, or the next rollout, drain or scale-up will break |
+| medium | A real risk, which may be deliberate |
+| low | Hygiene |
+
+An *opt-in* rule runs only when \`--only\` or a policy names it. A *live* rule needs a cluster's status, or
+the whole [fleet](fleet.md). A *change* rule compares an object with its earlier state. A rule marked *fix* has a repair that [\`fencepost fix\`](check.md#fix) writes.`;
+
+/** Keeps `<name>` and `*` in a rule's sentences from being read as markup. */
+function prose(text: string): string {
+  return text.replace(/`[^`]*`|[<*|]/g, (found) => (found.length > 1 ? found : `\\${found}`));
+}
+
+/** The text of `docs/rules.md`. */
+export function rulesManual(): string {
+  const topics = TOPICS.flatMap(({ title, rules }) => {
+    const rows = rules.map(
+      (rule) =>
+        `| [\`${rule.id}\`](#${rule.id}) | ${[rule.severity, ...traitsOf(rule)].join(", ")} | ${prose(rule.summary)} |`,
+    );
+    return [
+      `## ${title}`,
+      ["| Rule | Severity | Finds |", "| --- | --- | --- |", ...rows].join("\n"),
+      ...rules.map((rule) => `### ${rule.id}\n\n${explainRule(rule, prose)}`),
+    ];
+  });
+  return `${[INTRODUCTION, ...topics].join("\n\n")}\n`;
+}
