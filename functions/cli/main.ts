@@ -40,7 +40,7 @@ const COMMANDS: Record<string, [name: string, summary: string][]> = {
 
 function overview(): string {
   const groups = Object.entries(COMMANDS).map(([title, commands]) => `${title}:\n${columns(commands)}`);
-  return `Usage: fencepost COMMAND [OPTIONS]\n\n${groups.join("\n\n")}\n\n\`fencepost COMMAND --help\` describes each.\n`;
+  return `Usage: fencepost COMMAND [OPTIONS]\n\n${groups.join("\n\n")}\n\n\`fencepost COMMAND --help\` describes each, and \`fencepost --version\` prints the version.\n`;
 }
 
 async function main([name, ...args]: string[]): Promise<number> {

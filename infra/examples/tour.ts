@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import type { ApiClient } from "../../functions/cli/service/api-client.ts";
 import type { SelfHosted } from "../../functions/cli/service/self-host.ts";
 import { signInLink } from "../../functions/cli/service/sign-in-link.ts";
@@ -12,6 +13,12 @@ const paint = painterFor();
 
 function quoted(text: string): string {
   return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Another terminal has only the user's own Node, which is too old if the launcher had to fetch one. */
+function commandsToFindNode(): string[] {
+  const folder = dirname(process.execPath);
+  return folder.includes("/.toolchain/") ? [`export PATH=${quoted(folder)}:"$PATH"`] : [];
 }
 
 /** The findings of one rule on one object, in every cluster that has it. */
@@ -37,6 +44,7 @@ export async function tour(api: ApiClient, { url, adminTokenFile }: SelfHosted):
   );
   const token = adminTokenFile ? `$(cat ${quoted(adminTokenFile)})` : "$FENCEPOST_ADMIN_TOKEN";
   const commands = [
+    ...commandsToFindNode(),
     `export FENCEPOST_SERVER=${url} FENCEPOST_TOKEN=${token}`,
     `curl -H "Authorization: Bearer $FENCEPOST_TOKEN" --data-binary @infra/examples/shop.yaml ${url}/v1/check`,
     "dist/fencepost.js findings",

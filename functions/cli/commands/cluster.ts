@@ -86,7 +86,7 @@ export const command = defineClientCommand({
       },
     },
     list: {
-      summary: "List the clusters, with their open findings by severity",
+      summary: "List the clusters, with their open findings by severity (the default)",
       options: ["limit"],
       run: (api, { limit }) =>
         printListing(

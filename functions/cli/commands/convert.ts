@@ -1,3 +1,4 @@
+import { InputError } from "../../../shared/errors.ts";
 import { convert, targetVersion } from "../../../shared/operations/convert.ts";
 import { defineCommand } from "../command.ts";
 import { loadManifests } from "../input.ts";
@@ -16,6 +17,7 @@ export const command = defineCommand({
   examples: ["fencepost convert --to autoscaling/v2 hpa.yaml", "helm template ./chart | fencepost convert --to v2 -"],
   async run(values, paths) {
     const format = objectFormat(values.output);
+    if (values.to === undefined) throw new InputError("convert needs --to VERSION, such as --to autoscaling/v2");
     const to = targetVersion(values.to);
     const objects = (await loadManifests(paths)).map(({ object }) => object);
     const { items, warnings = [] } = convert(objects, to);

@@ -14,7 +14,7 @@ export const command = defineClientCommand({
   name: "token",
   description: `Manages the tokens of people and pipelines. Every verb needs an admin token.\n\n${Object.values(SCOPE_HELP).join("\n")}`,
   options: {
-    scope: { type: "string", value: "SCOPE", help: "check, read or admin (required to issue)" },
+    scope: { type: "string", value: "SCOPE", help: "check, read or admin" },
     expires: {
       type: "string",
       value: "PERIOD",
@@ -27,6 +27,7 @@ export const command = defineClientCommand({
       summary: "Print a new token; approvals and changes are recorded under its name",
       argument: "NAME",
       options: ["scope", "expires"],
+      needs: "scope",
       async run(api, { scope, expires }, name) {
         if (scope === undefined) throw new InputError("token issue needs --scope check, read or admin");
         const body = {
@@ -40,7 +41,7 @@ export const command = defineClientCommand({
       },
     },
     list: {
-      summary: "List the tokens that have not been revoked",
+      summary: "List the tokens that have not been revoked (the default)",
       options: ["limit"],
       run: (api, { limit }) =>
         printListing(

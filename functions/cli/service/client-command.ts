@@ -41,6 +41,8 @@ interface Verb<Declared extends Options> {
   argument?: string;
   /** Which of the command's options it takes. */
   options?: (keyof Declared & string)[];
+  /** The one of those that its usage shows as required. */
+  needs?: keyof Declared & string;
   run(api: ApiClient, values: Values<Declared>, argument: string): Promise<Printout>;
 }
 
@@ -60,8 +62,11 @@ function safeLines(text: string): string {
 /** A command such as `fencepost cluster add ID`, whose verbs each call the service. */
 export function defineClientCommand<const Declared extends Options>(definition: Definition<Declared>): Command {
   const { name, options, verbs, examples } = definition;
-  const formOf = (word: string, { argument, options: taken = [] }: Verb<Declared>): string => {
-    const flags = taken.map((option) => `[${[`--${option}`, options[option]?.value].join(" ").trim()}]`);
+  const formOf = (word: string, { argument, options: taken = [], needs }: Verb<Declared>): string => {
+    const flags = taken.map((option) => {
+      const flag = [`--${option}`, options[option]?.value].join(" ").trim();
+      return option === needs ? flag : `[${flag}]`;
+    });
     return [name, word, argument, ...flags].filter(Boolean).join(" ");
   };
   const summaries = columns(Object.entries(verbs).map(([word, { summary }]) => [word, summary]));

@@ -123,10 +123,10 @@ describe("waves", () => {
     await fleet.pass(60 * MINUTE);
     expect([maxUnavailable(canary), ...writes(staging)]).toEqual(["100%", 0]);
 
-    fleet.features.killSwitch.resume("ada");
+    fleet.features.killSwitch.resume("on-call");
     await fleet.pass(0);
     expect(writes(staging)).toEqual([0]);
-    fleet.features.killSwitch.resume("ada", RULE);
+    fleet.features.killSwitch.resume("on-call", RULE);
     await fleet.pass(0);
     expect([maxUnavailable(canary), maxUnavailable(staging)]).toEqual(["100%", 1]);
   });
@@ -167,17 +167,20 @@ describe("waves", () => {
   test("a person's undo during the soak halts the rest", async () => {
     const { staging } = await addThree();
     await fleet.apply(policy());
-    fleet.cluster("canary").remediations.undo(fixesIn("canary")[0].id, "ada");
+    fleet.cluster("canary").remediations.undo(fixesIn("canary")[0].id, "on-call");
     await fleet.pass(60 * MINUTE);
-    expect([status().rules[0].halted.reason, ...writes(staging)]).toEqual(["it was undone by ada during its soak", 0]);
+    expect([status().rules[0].halted.reason, ...writes(staging)]).toEqual([
+      "it was undone by on-call during its soak",
+      0,
+    ]);
   });
 
   test("a person may send a waiting fix ahead of its wave", async () => {
     const { prod } = await addThree();
     await fleet.apply(policy());
-    fleet.cluster("prod").remediations.approve(fixesIn("prod")[0].id, "ada");
+    fleet.cluster("prod").remediations.approve(fixesIn("prod")[0].id, "on-call");
     await fleet.pass(0);
-    expect([fixesIn("prod")[0], maxUnavailable(prod)]).toMatchObject([{ approvedBy: "ada", stage: "soaking" }, 1]);
+    expect([fixesIn("prod")[0], maxUnavailable(prod)]).toMatchObject([{ approvedBy: "on-call", stage: "soaking" }, 1]);
   });
 
   test("the hourly cap holds across the fleet", async () => {
@@ -240,29 +243,29 @@ describe("the kill switch", () => {
     const prod = await add("prod", [risky(), risky("till")]);
     const { remediations } = fleet.cluster("prod");
     const [first, second] = fixesIn("prod");
-    remediations.approve(first.id, "ada");
+    remediations.approve(first.id, "on-call");
     await fleet.pass(0);
-    await fleet.features.killSwitch.pause("bob", "incident");
-    remediations.undo(first.id, "ada");
-    remediations.approve(second.id, "ada");
+    await fleet.features.killSwitch.pause("incident-desk", "incident");
+    remediations.undo(first.id, "on-call");
+    remediations.approve(second.id, "on-call");
     prod.put(risky("late"));
     await fleet.apply(policy());
     await fleet.pass(60 * MINUTE);
     expect(writes(prod)).toEqual([1]);
-    expect(status().paused).toMatchObject({ by: "bob", reason: "incident" });
-    fleet.features.killSwitch.resume("bob");
+    expect(status().paused).toMatchObject({ by: "incident-desk", reason: "incident" });
+    fleet.features.killSwitch.resume("incident-desk");
     await fleet.pass(0);
     expect(writes(prod)).toEqual([4]);
-    expect(auditOf("fleet")).toEqual(["bob remediations-paused", "bob remediations-resumed"]);
+    expect(auditOf("fleet")).toEqual(["incident-desk remediations-paused", "incident-desk remediations-resumed"]);
   });
 
   test("it takes back an action that the forwarder holds", async () => {
     const { prod, action } = await handedOver();
-    await fleet.features.killSwitch.pause("bob");
+    await fleet.features.killSwitch.pause("incident-desk");
     expect(fleet.cluster("prod").hasNews).toBe(true);
     await fleet.pass(0);
     expect(await prod.receive()).toEqual([]);
-    fleet.features.killSwitch.resume("bob");
+    fleet.features.killSwitch.resume("incident-desk");
     await fleet.pass(0);
     expect(await prod.receive()).toEqual([action]);
   });
@@ -271,7 +274,7 @@ describe("the kill switch", () => {
     const { prod } = await handedOver();
     vi.spyOn(console, "error").mockImplementation(() => {});
     fleet.unreachable = new Set(["prod", "fleet"]);
-    expect((await fleet.features.killSwitch.pause("bob")).unreached).toEqual(["prod"]);
+    expect((await fleet.features.killSwitch.pause("incident-desk")).unreached).toEqual(["prod"]);
     await fleet.pass(30_000);
     expect(await prod.receive()).toEqual([]);
   });
@@ -279,7 +282,7 @@ describe("the kill switch", () => {
   test("a permit that the switch overtakes is not used", async () => {
     const prod = await add("prod");
     const { remediations, permits } = fleet.cluster("prod");
-    remediations.approve(fixesIn("prod")[0].id, "ada");
+    remediations.approve(fixesIn("prod")[0].id, "on-call");
     await permits.obtain(async (asks) => {
       permits.reset();
       return asks.map(({ id }) => id);
@@ -289,9 +292,9 @@ describe("the kill switch", () => {
 
   test("what a rollback withdrew during the pause stays withdrawn, yet is recorded if it did happen", async () => {
     const { prod, action } = await handedOver();
-    await fleet.features.killSwitch.pause("bob");
+    await fleet.features.killSwitch.pause("incident-desk");
     await fleet.apply(policy({ mode: "propose" }));
-    fleet.features.killSwitch.resume("bob");
+    fleet.features.killSwitch.resume("incident-desk");
     await fleet.pass(0);
     expect([fixesIn("prod")[0].state, await prod.receive()]).toEqual(["proposed", []]);
     prod.carryOut(action);
@@ -360,9 +363,9 @@ describe("a fix that does not last", () => {
     await fleet.pass(MINUTE);
     const [{ id }] = fixesIn("prod");
     const { remediations } = fleet.cluster("prod");
-    remediations.undo(id, "ada");
+    remediations.undo(id, "on-call");
     await fleet.pass(0);
-    expect(auditOf(id).slice(-2)).toEqual(["ada remediation-undo-requested", "ada remediation-reverted"]);
+    expect(auditOf(id).slice(-2)).toEqual(["on-call remediation-undo-requested", "on-call remediation-reverted"]);
 
     fleet.members.get("prod").silent = true;
     await fleet.pass(31 * DAY);
@@ -374,7 +377,7 @@ describe("a fix that does not last", () => {
     prod.put(risky("cart", { uid: "anew" }));
     await fleet.pass(60 * MINUTE);
     expect(maxUnavailable(prod)).toBe("100%");
-    remediations.approve(fixesIn("prod").at(-1).id, "ada");
+    remediations.approve(fixesIn("prod").at(-1).id, "on-call");
     await fleet.pass(0);
     expect(maxUnavailable(prod)).toBe(1);
   });
