@@ -6,7 +6,7 @@ const auditEntrySchema = z.object({
   time: timeSchema,
   actor: z.string().describe("The name of a token or a Slack member, or `fencepost` for what happened by itself"),
   action: z.string().describe("Such as `remediation-approved` or `policy-applied`"),
-  subject: z.string().describe("The id of the remediation, cluster or token, or the version of the policy"),
+  subject: z.string().describe("What was acted on, such as a remediation, cluster, token, rule or policy version"),
   cluster: z.string().optional(),
   approvedBy: z.string().optional(),
   rule: z.string().optional(),
