@@ -1,20 +1,30 @@
-import { isMap, type KubeObject, LAST_APPLIED } from "../../shared/kubernetes/object.ts";
+import { HIDDEN_PREFIX } from "../../shared/forwarding/hidden.ts";
+import { isClearAnnotation } from "../../shared/forwarding/metadata.ts";
+import { isMap, type KubeObject } from "../../shared/kubernetes/object.ts";
 import { SECRET, typeOf } from "../../shared/kubernetes/types.ts";
 import type { Manifest } from "../../shared/manifests/read.ts";
 import type { CheckReport } from "../../shared/operations/check.ts";
 import type { QueryInput } from "../../shared/protocol/api.ts";
 import type { ApiClient } from "./service/api-client.ts";
 
+const keysOf = (value: unknown): unknown =>
+  isMap(value) ? Object.fromEntries(Object.keys(value).map((key) => [key, ""])) : undefined;
+
+/** Tools copy a Secret into its annotations, and a misspelt `stringData` holds the same values as the real one. */
 function withoutSecrets(object: KubeObject): KubeObject {
   if (typeOf(object) !== SECRET) return object;
-  const keysOf = (map: unknown): unknown =>
-    isMap(map) ? Object.fromEntries(Object.keys(map).map((key) => [key, ""])) : undefined;
-  const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations ?? {};
+  const { apiVersion, kind, metadata, type, immutable, ...content } = object;
+  const annotations = Object.entries(metadata.annotations ?? {}).map(([key, value]) => [
+    key,
+    isClearAnnotation(key) ? value : HIDDEN_PREFIX,
+  ]);
   return {
-    ...object,
-    metadata: { ...object.metadata, annotations },
-    data: keysOf(object.data),
-    stringData: keysOf(object.stringData),
+    ...Object.fromEntries(Object.entries(content).map(([field, value]) => [field, keysOf(value)])),
+    apiVersion,
+    kind,
+    metadata: { ...metadata, annotations: Object.fromEntries(annotations) },
+    type,
+    immutable,
   };
 }
 

@@ -45,7 +45,7 @@ export class AllowList {
 
   /**
    * How the field at `pointer` leaves; a list's index may be a number or `*`. A URL path counts as clear, but is
-   * hidden where it has a query, so a reader still checks values with `isHidden`.
+   * hidden where it may hold a credential, so a reader still checks values with `isHidden`.
    */
   visibilityOf(type: string, pointer: string): Visibility {
     return visibilityIn(this.#shapeOf(type), keysOf(pointer));

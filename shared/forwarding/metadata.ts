@@ -51,15 +51,20 @@ const CLEAR_ANNOTATIONS: readonly string[] = [
   "metric-config.external.*.requests-per-second/*",
 ];
 
-/** A URL's path. With a query or credentials, which often hold a token, all of it is hidden. */
+/** A query, a parameter, a user's name, or a step that looks more like a key than a word. */
+const MAY_HOLD_TOKEN = /[?#@;=]|[^/]{24}|(?=[^/]*\d)[^/]{12}/;
+
+/** A URL's path. Where it may hold a token, all of it is hidden. */
 export const URL_PATH: Shape = reduced("clear", (path, trimming) =>
-  typeof path === "string" && !/[?#@;]/.test(path) ? path : hide(path, trimming),
+  typeof path === "string" && !MAY_HOLD_TOKEN.test(path) ? path : hide(path, trimming),
 );
 
 const SPECIAL_ANNOTATIONS = new Map<string, Shape>([
   [LAST_APPLIED, reduced("dropped", (_, { object }) => JSON.stringify(lastAppliedOf(object)))],
   // A pod that claimed to be a summary would escape every rule.
   [POD_SUMMARY, "dropped"],
+  // Conditions with their messages.
+  ["autoscaling.alpha.kubernetes.io/conditions", "dropped"],
   // These change every few seconds.
   ["control-plane.alpha.kubernetes.io/leader", "dropped"],
   ["cluster-autoscaler.kubernetes.io/last-updated", "dropped"],
@@ -68,6 +73,10 @@ const SPECIAL_ANNOTATIONS = new Map<string, Shape>([
 
 const IS_CLEAR = new RegExp(`^(?:${CLEAR_ANNOTATIONS.join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`);
 const IS_METRIC_PATH = /^metric-config\.pods\..*\.json-path\/path$/;
+
+export function isClearAnnotation(key: string): boolean {
+  return IS_CLEAR.test(key);
+}
 
 function annotations(unlisted: Shape): Shape {
   return byKey(

@@ -6,7 +6,9 @@ import { applyShape, hidingRest, reduced, type Shape } from "./shape.ts";
 // Nothing in a pod template is dropped, so that any change to one shows as the start of a rollout.
 
 const httpGet = hidingRest("host port scheme", { path: URL_PATH, httpHeaders: hidingRest("name") });
-const handler = hidingRest("tcpSocket sleep", { httpGet });
+/** A hook often calls a chat or monitoring service, whose path is the credential. */
+const hookGet = hidingRest("host port scheme", { httpHeaders: hidingRest("name") });
+const handler = hidingRest("tcpSocket sleep", { httpGet: hookGet });
 
 const probe = hidingRest(
   `tcpSocket grpc initialDelaySeconds periodSeconds timeoutSeconds successThreshold failureThreshold
@@ -15,7 +17,7 @@ const probe = hidingRest(
 );
 
 /** A command that sleeps is hidden like any other, and gains the `sleep` action that lasts as long. */
-const preStop = reduced<Handler>(hidingRest("tcpSocket", { httpGet, sleep: "dropped" }), (hook, trimming) => {
+const preStop = reduced<Handler>(hidingRest("tcpSocket", { httpGet: hookGet, sleep: "dropped" }), (hook, trimming) => {
   const trimmed = applyShape(handler, hook, trimming);
   const seconds = sleepSecondsOf(hook);
   return seconds === undefined ? trimmed : { ...(trimmed as Handler), sleep: { seconds } };

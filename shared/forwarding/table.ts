@@ -111,7 +111,7 @@ const webhooks = hidingRest(
    admissionReviewVersions reinvocationPolicy`,
   {
     matchConditions: hidingRest("name"),
-    clientConfig: fields("", { service: hidingRest("name namespace port", { path: URL_PATH }), url: "hidden" }),
+    clientConfig: fields("", { service: hidingRest("name namespace port"), url: "hidden" }),
   },
 );
 
@@ -144,6 +144,13 @@ const stackSetSpec = hidingRest("stackLifecycle minReadyPercent traffic external
   routegroup: stackRouting,
   stackTemplate: hidingRest("", { metadata: TEMPLATE_METADATA, spec: stackSpec }),
 });
+
+/** Another controller's CRDs may add to a status, such as conditions with messages. */
+const stackSetStatus = fields("stacks readyStacks stacksWithTraffic observedStackVersion traffic");
+const stackStatus = fields(
+  `actualTrafficWeight desiredTrafficWeight replicas readyReplicas updatedReplicas desiredReplicas prescalingStatus
+   noTrafficSince labelSelector`,
+);
 
 const kruiseStrategy = fields("", {
   steps: fields("weight traffic replicas pause"),
@@ -235,8 +242,8 @@ export const FORWARDED: ReadonlyMap<string, Shape> = new Map([
   ["GlobalNetworkPolicy.crd.projectcalico.org", IDENTITY_ONLY],
   ["AdminNetworkPolicy.policy.networking.k8s.io", IDENTITY_ONLY],
 
-  [types.STACK_SET, object({ spec: stackSetSpec, status: "clear" })],
-  [types.STACK, object({ spec: stackSpec, status: "clear" })],
+  [types.STACK_SET, object({ spec: stackSetSpec, status: stackSetStatus })],
+  [types.STACK, object({ spec: stackSpec, status: stackStatus })],
   [types.ROUTE_GROUP, object({ spec: hidingRest("hosts defaultBackends", { routes, backends }) })],
   [types.KRUISE_ROLLOUT, kruiseRollout],
   [types.ROLLOUT_HISTORY, object({ spec: fields("", { rollout: fields("rolloutID") }), status: fields("phase") })],

@@ -43,6 +43,17 @@ export function endOfValue(text: string, start: number): number {
   return text.length;
 }
 
+/** About how many values the text holds, by its commas and opening brackets. */
+export function valuesInJson(text: string): number {
+  let values = 0;
+  for (let at = 0; at < text.length; ) {
+    const unit = text.charCodeAt(at);
+    if (unit === COMMA || unit === OPEN_MAP || unit === OPEN_LIST) values++;
+    at = unit === QUOTE ? endOfString(text, at) : at + 1;
+  }
+  return values;
+}
+
 /** The start of the item or key after the value at `start`, or -1 if that was the last. */
 function nextAfter(text: string, start: number): number {
   const end = skipSpace(text, endOfValue(text, start));

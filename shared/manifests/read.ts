@@ -1,6 +1,7 @@
 import type { Location } from "../engine/finding.ts";
 import { isMap, type KubeObject } from "../kubernetes/object.ts";
 import { splitPointer } from "../kubernetes/pointer.ts";
+import { Allowance } from "./allowance.ts";
 import { documentsIn } from "./documents.ts";
 import { adviceOn, type Problem, problemOf, refuseIfAny } from "./problems.ts";
 import { holdsOtherThings, isKustomization } from "./recognise.ts";
@@ -68,7 +69,8 @@ function describeObject({ kind, metadata }: Record<string, unknown>): string {
   return `${typeof kind === "string" && kind !== "" ? kind : "the object"}${name}`;
 }
 
-function collect(reading: Reading, manifest: Manifest): void {
+function collect(reading: Reading, manifest: Manifest, allowance: Allowance | undefined): void {
+  allowance?.takeObject();
   const { source, document } = manifest;
   const value: unknown = manifest.object;
   const refuse = (pointer: string, message: string): void => {
@@ -76,9 +78,9 @@ function collect(reading: Reading, manifest: Manifest): void {
     reading.problems.push({ message, location: manifest.locate(pointer), kinds });
   };
   if (!isMap(value)) {
-    const advice = Array.isArray(value)
-      ? "; make it the items of a v1 List"
-      : adviceOn(source.text.slice(document.start, document.end));
+    // The items of a List share one text, as do documents parted by `...`, and it is searched only once.
+    const text = manifest.path.length === 0 && !document.index ? source.text.slice(document.start, document.end) : "";
+    const advice = Array.isArray(value) ? "; make it the items of a v1 List" : adviceOn(text);
     refuse("", `expected a Kubernetes object, found ${describeValue(value)}${advice}`);
   } else if (typeof value.kind === "string" && value.kind.endsWith("List") && isList(value)) {
     const items = value.items ?? [];
@@ -92,7 +94,7 @@ function collect(reading: Reading, manifest: Manifest): void {
         const object = typed
           ? Object.assign({ apiVersion: "", kind, ...item }, { apiVersion: value.apiVersion, kind })
           : item;
-        if (item != null) collect(reading, new Manifest(object, source, document, path, index));
+        if (item != null) collect(reading, new Manifest(object, source, document, path, index), allowance);
       });
     }
   } else if (isKustomization(value)) {
@@ -113,14 +115,19 @@ function isList(value: Record<string, unknown>): boolean {
  * The objects in YAML or JSON text, read as kubectl reads them. What cannot be read is a problem, and the rest is kept.
  * `skipOthers` is for a file found in a folder, which need not be Kubernetes at all.
  */
-export function readManifests(text: string, file: string, { skipOthers = false } = {}): Reading {
+export function readManifests(
+  text: string,
+  file: string,
+  { skipOthers = false, allowance }: { skipOthers?: boolean; allowance?: Allowance } = {},
+): Reading {
   const source = new Source(file, text);
-  const documents = documentsIn(source);
+  const documents = documentsIn(source, allowance);
   if (skipOthers && holdsOtherThings(source, documents)) return { manifests: [], problems: [], skipped: [file] };
   const reading: Reading = { manifests: [], problems: [], skipped: [] };
   for (const document of documents) {
     if ("fault" in document) reading.problems.push(problemOf(source, document));
-    else if (document.value != null) collect(reading, new Manifest(document.value as KubeObject, source, document));
+    else if (document.value != null)
+      collect(reading, new Manifest(document.value as KubeObject, source, document), allowance);
   }
   return reading;
 }
@@ -129,6 +136,11 @@ export function readManifests(text: string, file: string, { skipOthers = false }
 export function wholly({ manifests, problems }: Reading): Manifest[] {
   refuseIfAny(problems);
   return manifests;
+}
+
+/** The manifests in a request to the service. Texts of one request share an `allowance`. */
+export function readPosted(text: string, file: string, allowance = new Allowance()): Manifest[] {
+  return wholly(readManifests(text, file, { allowance }));
 }
 
 /** Every object in the text, or an `InputError` that names the file, line and cause. */

@@ -24,6 +24,8 @@ interface Anchored {
 /** What aliases may still add to a file. Its documents share it. */
 export interface AliasBudget {
   left: number;
+  /** The whole of it, in words. */
+  limit: string;
 }
 
 const TYPED_TAGS = new Set(["!!int", "!!float", "!!bool", "!!null"]);
@@ -147,8 +149,7 @@ export class ValueBuilder {
     this.#reach(depth + anchored.height, at);
     this.#weight += anchored.weight;
     this.#budget.left -= anchored.weight;
-    if (this.#budget.left < 0)
-      this.#fail("aliases expand past the limit of 8 MiB plus ten times the file", at, "limit");
+    if (this.#budget.left < 0) this.#fail(`aliases expand past the limit of ${this.#budget.limit}`, at, "limit");
     return anchored.value;
   }
 

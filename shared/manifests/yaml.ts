@@ -1,6 +1,7 @@
 import { type Event, parseEvents, YAMLException } from "js-yaml";
-import { messageOf } from "../errors.ts";
-import { aliasAllowance, MAX_DEPTH, TOO_DEEP } from "./limits.ts";
+import { LimitError, messageOf } from "../errors.ts";
+import type { Allowance } from "./allowance.ts";
+import { aliasAllowance, MAX_DEPTH, MAX_POSTED, TOO_DEEP } from "./limits.ts";
 import { memberOf, type Outline, outlinesOf, startOf } from "./outline.ts";
 import { type Document, type Source, SourceFault, type Unreadable } from "./source.ts";
 import { PaddedYaml } from "./yaml-padding.ts";
@@ -32,12 +33,17 @@ function faultOf(error: unknown, base: number): SourceFault {
 export class YamlReader {
   readonly #text: string;
   readonly #budget: AliasBudget;
+  readonly #allowance: Allowance | undefined;
   /** Positions are asked for in file order, so the last outline is the only one worth keeping. */
   #outlined: { start: number; roots: Outline[] } | undefined;
 
-  constructor({ text }: Source) {
+  constructor({ text }: Source, allowance?: Allowance) {
     this.#text = text;
-    this.#budget = { left: aliasAllowance(text.length) };
+    this.#allowance = allowance;
+    allowance?.admitYaml(text);
+    this.#budget = allowance
+      ? { left: MAX_POSTED.aliased, limit: "8 MiB for one request" }
+      : { left: aliasAllowance(text.length), limit: "8 MiB plus ten times the file" };
   }
 
   /** Like kubectl, splits at each line that starts with `---` before it parses. */
@@ -56,8 +62,13 @@ export class YamlReader {
 
   read(start: number, end: number): (Document | Unreadable)[] {
     const text = this.#text.slice(start, end);
+    this.#allowance?.takeDocument();
+    this.#allowance?.admitYamlDocument(text);
     try {
-      return new ValueBuilder(text, eventsIn(text), start, this.#budget).documents().map((value, index) => ({
+      const events = eventsIn(text);
+      // A map's member is two events, and so is an empty map or list.
+      this.#allowance?.takeValues(events.length / 2);
+      return new ValueBuilder(text, events, start, this.#budget).documents().map((value, index) => ({
         format: "yaml",
         start,
         end,
@@ -66,6 +77,7 @@ export class YamlReader {
         offsetOf: (path) => start + this.#offsetIn(start, end, index, path),
       }));
     } catch (error) {
+      if (error instanceof LimitError) throw error;
       return [{ start, end, fault: faultOf(error, start) }];
     }
   }

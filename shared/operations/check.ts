@@ -5,6 +5,7 @@ import { Ruleset } from "../engine/ruleset.ts";
 import { InputError } from "../errors.ts";
 import type { KubeObject } from "../kubernetes/object.ts";
 import { NEWEST_RELEASE, parseRelease } from "../kubernetes/release.ts";
+import { pastRequestLimit } from "../manifests/limits.ts";
 import type { Manifest } from "../manifests/read.ts";
 import { entryOf, refOf } from "../snapshot/entry.ts";
 import type { Completeness } from "../snapshot/memory-snapshot.ts";
@@ -28,6 +29,8 @@ export interface CheckOptions {
   live?: Snapshot;
   /** The objects are a cluster's own, with their status, and these are the kinds that were listed in full. */
   listed?: Completeness;
+  /** Past this many findings and rules not evaluated, a request to the service is refused. */
+  maxFindings?: number;
 }
 
 export interface CheckSummary {
@@ -119,6 +122,7 @@ export function check(manifests: readonly Checkable[], options: CheckOptions): C
     duplicates: 0,
     rulesNotRun: unrun,
   };
+  const { maxFindings = Infinity } = options;
   const entries = manifests.map(({ object }) => entryOf(object, options.namespace));
   summary.duplicates = visitResults(entries, scope, (subject, index, results) => {
     for (const result of results) {
@@ -131,6 +135,7 @@ export function check(manifests: readonly Checkable[], options: CheckOptions): C
         notEvaluated.push({ rule: result.rule, object: refOf(subject), reason: result.reason });
       } else if (result.state === "excused") summary.ignored++;
     }
+    if (findings.length + notEvaluated.length > maxFindings) throw pastRequestLimit(maxFindings, "findings");
   });
   return { findings, notEvaluated, summary };
 }

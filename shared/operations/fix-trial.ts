@@ -1,6 +1,7 @@
 import { atLeast, type Finding, type Fix } from "../engine/finding.ts";
 import { describeRef, type KubeObject } from "../kubernetes/object.ts";
 import { applyPatch } from "../kubernetes/pointer.ts";
+import { pastRequestLimit } from "../manifests/limits.ts";
 import type { Manifest } from "../manifests/read.ts";
 import { entryOf } from "../snapshot/entry.ts";
 import { countWhile } from "../sorted.ts";
@@ -102,8 +103,10 @@ export class Trial {
     }
     const findings: Indexed[] = [];
     const entries = objects.map((object) => entryOf(object, this.#options.namespace));
+    const { maxFindings = Infinity } = this.#options;
     visitResults(entries, scopeOf(this.#judge), (_, index, results) => {
       for (const result of results) if (result.state === "finding") findings.push({ index, finding: result.finding });
+      if (findings.length > maxFindings) throw pastRequestLimit(maxFindings, "findings");
     });
     return findings;
   }

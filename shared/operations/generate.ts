@@ -11,6 +11,7 @@ import { NEWEST_RELEASE } from "../kubernetes/release.ts";
 import { parseTime } from "../kubernetes/time.ts";
 import { ROLLOUT_HISTORY } from "../kubernetes/types.ts";
 import { isSubdomain } from "../kubernetes/validation/formats.ts";
+import { pastRequestLimit } from "../manifests/limits.ts";
 import { entryOf } from "../snapshot/entry.ts";
 import { Graph } from "../snapshot/graph.ts";
 import { MemorySnapshot } from "../snapshot/memory-snapshot.ts";
@@ -55,10 +56,11 @@ function record(printed: Map<string, KubeObject>, intent: Intent, warnings: stri
   return true;
 }
 
-/** One pass of each generator over these objects: what should exist afterwards. */
+/** One pass of each generator over these objects: what should exist afterwards. `maxItems` is for a request. */
 export function generate(
   objects: readonly KubeObject[],
   options: Pick<PassSetting, "now" | "clusterDomains">,
+  maxItems = Infinity,
 ): Generated {
   const unfit = options.clusterDomains.find((domain) => !isSubdomain(domain));
   if (unfit !== undefined) throw new InputError(`a cluster domain is a DNS name such as example.org, not "${unfit}"`);
@@ -91,6 +93,7 @@ export function generate(
       } catch (error) {
         errors.push(about(owner.object, messageOf(error)));
       }
+      if (printed.size > maxItems) throw pastRequestLimit(maxItems, "objects to generate");
     }
   }
   return { apiVersion: "v1", kind: "List", items: [...printed.values()], warnings, errors };

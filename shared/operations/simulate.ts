@@ -2,6 +2,7 @@ import { InputError } from "../errors.ts";
 import type { KubeObject, ObjectRef } from "../kubernetes/object.ts";
 import { DEPLOYMENT, STATEFUL_SET } from "../kubernetes/types.ts";
 import type { Workload } from "../kubernetes/workloads.ts";
+import { pastRequestLimit } from "../manifests/limits.ts";
 import { type Features, type Simulation, simulationsOf } from "../simulator/simulation.ts";
 import { entryOf, refOf, type Subject } from "../snapshot/entry.ts";
 import { Graph } from "../snapshot/graph.ts";
@@ -11,6 +12,8 @@ import type { CountingView } from "../snapshot/relations/replicas.ts";
 export interface SimulateOptions extends Features {
   /** Of the objects that name none. */
   namespace?: string;
+  /** Past this many steps in all, a request to the service is refused. */
+  maxSteps?: number;
 }
 
 export interface SimulateReport {
@@ -31,13 +34,19 @@ export function simulate(objects: readonly KubeObject[], options: SimulateOption
   if (workloads.length === 0) throw new InputError("found no Deployment or StatefulSet, so nothing was simulated");
 
   const report: SimulateReport = { simulations: [], notSimulated: [] };
+  const { maxSteps = Infinity } = options;
+  let steps = 0;
   for (const workload of workloads) {
     try {
-      report.simulations.push(...simulationsOf(view, workload as Subject<Workload>, options));
+      for (const simulation of simulationsOf(view, workload as Subject<Workload>, options)) {
+        report.simulations.push(simulation);
+        steps += simulation.steps.length;
+      }
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       report.notSimulated.push({ object: refOf(workload), reason: error.message });
     }
+    if (steps > maxSteps) throw pastRequestLimit(maxSteps, "steps to show");
   }
   return report;
 }

@@ -5,7 +5,7 @@ import { MAX_UNAVAILABLE_PATH } from "../../shared/kubernetes/rolling-update.ts"
 import { BUDGET, CONFIG_MAP, DEPLOYMENT } from "../../shared/kubernetes/types.ts";
 import { startControlPlane } from "../support/control-plane.ts";
 import { forwarderKubeconfig, startForwarder } from "../support/forwarder.ts";
-import { configMap, deployment, riskyDeployment } from "../support/forwarder-objects.ts";
+import { configMap, deployment, MARKER, riskyDeployment } from "../support/forwarder-objects.ts";
 import { startPeer } from "../support/forwarder-peer.ts";
 import { hasControlPlane } from "../support/tools.ts";
 import { waitFor } from "../support/wait-for.ts";
@@ -130,6 +130,34 @@ describe.skipIf(!hasControlPlane)("a forwarder's actions", () => {
       reason: expect.stringMatching(/maxUnavailable/),
     });
     expect((await live(target)).metadata.generation).toBe(1);
+  });
+
+  test("what an admission policy says of a patch stays in the cluster", async () => {
+    const [apiVersion, metadata] = ["admissionregistration.k8s.io/v1", { name: "quoting" }];
+    const rule = { apiGroups: ["apps"], apiVersions: ["v1"], operations: ["UPDATE"], resources: ["deployments"] };
+    const matchConstraints = { resourceRules: [{ ...rule, resourceNames: ["quoted"] }] };
+    const validations = [
+      { expression: "false", messageExpression: "string(object.metadata.annotations.note)", reason: "Forbidden" },
+    ];
+    await plane.apply({
+      apiVersion,
+      kind: "ValidatingAdmissionPolicy",
+      metadata,
+      spec: { matchConstraints, validations },
+    });
+    const spec = { policyName: "quoting", validationActions: ["Deny"] };
+    await plane.apply({ apiVersion, kind: "ValidatingAdmissionPolicyBinding", metadata, spec });
+    const target = await place(riskyDeployment("shop", "quoted", { annotations: { note: MARKER } }));
+    await waitFor(() =>
+      plane.kube.patch(target, FIX, { dryRun: true }).then(
+        () => false,
+        ({ message }) => message.includes(MARKER),
+      ),
+    );
+    expect(await patch("quoted", FIX)).toMatchObject({
+      result: "failed",
+      reason: "status 403, explained in the forwarder's log",
+    });
   });
 
   test("with an administrator's credentials, it still refuses all that its table does not name", async () => {

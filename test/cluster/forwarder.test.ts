@@ -188,6 +188,19 @@ describe.skipIf(!hasControlPlane)("a forwarder on a real API server", () => {
     expect(count("unavailable", SERVICE)).toBe(1);
   });
 
+  test("does not list a kind again until it may be watched", async () => {
+    const kubeconfig = await plane.kubeconfigFor("lister", [
+      { apiGroups: ["apps"], resources: ["deployments"], verbs: ["list"] },
+    ]);
+    await start({ kubeconfig, args: ["--log-level", "debug"] });
+    const retries = () =>
+      forwarder.logs().filter(({ message, type }) => message.includes("listed again") && type === DEPLOYMENT);
+    await waitFor(() => retries().length >= 3);
+    expect([count("list-start", DEPLOYMENT), peer.coverage.get(DEPLOYMENT)]).toEqual([1, "unavailable"]);
+    await forwarderKubeconfig(plane, "lister");
+    await waitFor(() => peer.coverage.get(DEPLOYMENT) === "complete");
+  });
+
   test("with --namespace sees only those namespaces, under Roles alone", async () => {
     for (const name of ["one", "two", "three"]) {
       await plane.createNamespace(name);

@@ -29,6 +29,41 @@ describe("what leaves", () => {
     expect(JSON.stringify(trim(object))).not.toMatch(new RegExp(`${MARKER}|${btoa(MARKER)}`));
   });
 
+  const message = { conditions: [{ type: "Ready", status: "False", message: MARKER }], message: MARKER };
+  const annotated = { metadata: { annotations: { "nginx.ingress.kubernetes.io/server-snippet": MARKER } } };
+  const secret = [{ name: "token", value: MARKER }];
+  const routing = { ...annotated, routes: [{ filters: [MARKER] }], additionalBackends: [{ address: MARKER }] };
+  const canary = {
+    analysis: { args: secret },
+    steps: [{ analysis: { args: secret } }],
+    canaryMetadata: annotated.metadata,
+  };
+  const spec = {
+    strategy: { canary },
+    ephemeralContainers: [{ env: secret }],
+    template: annotated,
+    volumeClaimTemplates: [annotated],
+    stackTemplate: { ...annotated, spec: { service: annotated, podTemplate: marked.spec.template } },
+    routegroup: routing,
+    source: { repoURL: MARKER, helm: { values: MARKER, parameters: secret } },
+    versions: [{ schema: { default: MARKER } }],
+  };
+  test.each(builtIn.types)("no marker from the status, annotations or nested templates of a %s", (type) => {
+    const [kind, ...group] = type.split(".");
+    const annotations = { ...annotated.metadata.annotations, "autoscaling.alpha.kubernetes.io/conditions": MARKER };
+    const object = {
+      apiVersion: group.length > 0 ? `${group.join(".")}/v1` : "v1",
+      kind,
+      metadata: { name: "a", annotations },
+      spec: Object.fromEntries(
+        Object.entries(spec).filter(([key]) => builtIn.visibilityOf(type, `/spec/${key}`) !== "clear"),
+      ),
+      status: message,
+      webhooks: [{ clientConfig: { service: { path: `/${MARKER}` } } }],
+    };
+    expect(JSON.stringify(trim(object))).not.toContain(MARKER);
+  });
+
   test("equal values hash alike under one key only, and the empty string stays empty", () => {
     const object = deployment("shop", "web", {}, { annotations: { a: "x", b: "x", c: "y", d: "" } });
     const { a, b, c, d } = trim(object).metadata.annotations;

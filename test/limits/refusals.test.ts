@@ -62,6 +62,34 @@ describe("the service", () => {
     expect(answer).toMatchObject({ status: 413, body: { detail: expect.stringMatching(cause) } });
   });
 
+  const many = (count, make) =>
+    Array.from({ length: count }, (_, index) => JSON.stringify(make({ name: `a${index}` }))).join("");
+  const workloads = (count, spec) =>
+    many(count, (metadata) => ({ apiVersion: "apps/v1", kind: "Deployment", metadata, spec }));
+  const template = { spec: { containers: [{ name: "a", image: "a", ports: [{ containerPort: 80 }] }] } };
+  const stackSet = { stackTemplate: { spec: { version: "v1", podTemplate: template } } };
+  test.each([
+    ["check", "400000 lines", () => `${"a: b\n".repeat(1e6)}]`],
+    ["check", "1200000 lines and escapes", () => `a: "${"\\t".repeat(8e6)}"`],
+    ["check", "2000000 values", () => `{"a":[${"{},".repeat(5e6)}{}]}`],
+    ["plan", "2000000 values", () => `{"manifests":[${"{},".repeat(5e6)}{}]}`],
+    ["check", "50000 documents", () => "---\n".repeat(1e6)],
+    ["check", "50000 documents", () => "{}".repeat(1e6)],
+    ["check", "50000 objects", () => "a\n...\n".repeat(1e5)],
+    ["check", "50000 objects", () => `kind: List\nitems: [${"1,".repeat(1e5)}]`],
+    ["check", "30000 findings", () => workloads(2e4, { template })],
+    ["fix", "30000 findings", () => workloads(2e4, { template })],
+    ["simulate", "200000 steps", () => workloads(2000, { template, replicas: 2e9 })],
+    [
+      "generate",
+      "30000 objects",
+      () => many(2e4, (metadata) => ({ apiVersion: "zalando.org/v1", kind: "StackSet", metadata, spec: stackSet })),
+    ],
+  ])("refuses to %s more than %s", async (route, limit, make) => {
+    const answer = await service.request("POST", `/v1/${route}`, { body: make() });
+    expect(answer).toMatchObject({ status: 413, body: { detail: expect.stringContaining(limit) } });
+  });
+
   test("refuses a batch that decompresses past the limit", async () => {
     const token = await service.addCluster("one");
     const body = gzipSync(Buffer.alloc(20 * MAX_BATCH_BYTES, " "));

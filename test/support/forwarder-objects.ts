@@ -65,8 +65,12 @@ export function objectsWithSecrets(namespace) {
     args: [`--password=${MARKER}`],
     env: [{ name: "PASSWORD", value: MARKER }],
     readinessProbe: { httpGet },
+    startupProbe: { httpGet: { port: 80, path: `/health/${MARKER}-4f9a` } },
     livenessProbe: { exec: { command: ["check", MARKER] } },
-    lifecycle: { postStart: { httpGet }, preStop: { exec: { command: ["sh", "-c", `sleep 40; drain ${MARKER}`] } } },
+    lifecycle: {
+      postStart: { httpGet: { port: 443, path: `/services/${MARKER}` } },
+      preStop: { exec: { command: ["sh", "-c", `sleep 40; drain ${MARKER}`] } },
+    },
   };
   const podSpec = {
     containers: [container],

@@ -26,13 +26,18 @@ function codeFrame(source: Source, { line, column }: Location, colour: Colour, p
   ];
 }
 
+/** The line at fault can itself be a secret, such as an env value that lacks its quotes. */
+function mayShowSecret({ object, path }: Finding): boolean {
+  return object.kind === "Secret" || /\/(?:args|command|(?:env|httpHeaders)\/\d+\/value)(?:\/|$)/.test(path);
+}
+
 function describe(finding: Finding, source: Source | undefined, paint: Paint): string {
   const { rule, severity, location, object, message, remedy } = finding;
   const place = location ? `${safeText(describeLocation(location))}  ` : "";
   return [
     `${place}${paint(COLOURS[severity], severity)}  ${paint("bold", safeText(rule))}  ${safeText(describeRef(object))}`,
     `  ${safeText(message)}`,
-    ...(source && location && object.kind !== "Secret" ? codeFrame(source, location, COLOURS[severity], paint) : []),
+    ...(source && location && !mayShowSecret(finding) ? codeFrame(source, location, COLOURS[severity], paint) : []),
     `  ${paint("cyan", "Remedy:")} ${safeText(remedy)}`,
   ].join("\n");
 }

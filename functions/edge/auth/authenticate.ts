@@ -47,7 +47,7 @@ async function verify(token: string, { FENCEPOST_SIGNING_KEY: key }: Env): Promi
 
 async function confirm(known: Verified, env: Env, now: number): Promise<boolean> {
   known.askedAt = now;
-  const active = await fleetOf(env).tokens.isActive(known.caller.id);
+  const active = await fleetOf(env).tokens.isActive(known.caller);
   known.confirmedAt = active ? now : -Infinity;
   return active;
 }

@@ -1,4 +1,5 @@
-import { readManifests, wholly } from "../../../shared/manifests/read.ts";
+import { MAX_POSTED } from "../../../shared/manifests/limits.ts";
+import { readPosted } from "../../../shared/manifests/read.ts";
 import { type CheckOptions, type CheckReport, check, ruleIdsIn } from "../../../shared/operations/check.ts";
 import { Problem } from "../problem.ts";
 import type { Evaluation } from "./evaluation.ts";
@@ -27,8 +28,9 @@ export class Checks {
     }
     const { policy } = this.#stores;
     const setting = this.#evaluation.setting(this.#stores.now());
-    return check(wholly(readManifests(text, file)), {
+    return check(readPosted(text, file), {
       ...options,
+      maxFindings: MAX_POSTED.findings,
       now: setting.now,
       release: release ?? setting.release,
       ruleset: only === undefined ? this.#evaluation.ruleset() : policy.ruleset(policy.current, ruleIdsIn(only)),

@@ -14,13 +14,13 @@ interface Session {
   sequence: number;
   lastSeenAt: number;
   released?: boolean;
-  /** Since when the holder has owed a sign of life. */
-  challengedAt?: number;
 }
 
 /** Gives one forwarder at a time an epoch, and keeps its batches in order. */
 export class Lease {
   readonly #database: Database;
+  /** Since when the holder has owed a sign of life. A standby asks every few seconds, so this is not worth a row. */
+  #challengedAt: number | undefined;
 
   constructor(database: Database) {
     this.#database = database;
@@ -38,11 +38,12 @@ export class Lease {
       held.released ||
       held.forwarder.instance === forwarder.instance ||
       now - held.lastSeenAt > SILENCE_MS ||
-      now - (held.challengedAt ?? now) >= CHALLENGE_MS;
+      now - (this.#challengedAt ?? now) >= CHALLENGE_MS;
     if (!available) {
-      this.#save({ ...held, challengedAt: held.challengedAt ?? now });
+      this.#challengedAt ??= now;
       return undefined;
     }
+    this.#challengedAt = undefined;
     const epoch = (held?.epoch ?? 0) + 1;
     this.#save({ epoch, forwarder, sequence: 0, lastSeenAt: now });
     return epoch;
@@ -64,13 +65,13 @@ export class Lease {
         `Batch ${sequence} does not follow batch ${held.sequence}. Take a new lease and list again.`,
       );
     }
-    this.#save({ ...held, sequence: Math.max(sequence, held.sequence), lastSeenAt: now, challengedAt: undefined });
+    this.#save({ ...held, sequence: Math.max(sequence, held.sequence), lastSeenAt: now });
+    this.#challengedAt = undefined;
     return fresh;
   }
 
   notePresent(epoch: number): void {
-    const held = this.session;
-    if (held?.epoch === epoch) this.#save({ ...held, challengedAt: undefined });
+    if (this.session?.epoch === epoch) this.#challengedAt = undefined;
   }
 
   release(): void {

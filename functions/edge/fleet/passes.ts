@@ -19,7 +19,7 @@ export class Passes extends FleetFeature {
     const row = this.database.first<{ caller: string }>(query, id, Date.now());
     if (!row) return undefined;
     const caller: Caller = JSON.parse(row.caller);
-    return caller.id === ROOT_NAME || this.fleet.features.tokens.isActive(caller.id) ? caller : undefined;
+    return caller.id === ROOT_NAME || this.fleet.features.tokens.isActive(caller) ? caller : undefined;
   }
 
   /** Gives who held it. */

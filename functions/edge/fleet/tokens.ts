@@ -1,6 +1,6 @@
 import type { IssuedToken, TokenInfo, TokenRequest } from "../../../shared/protocol/api/tokens.ts";
 import { DAY_MS } from "../../../shared/time-units.ts";
-import { signToken } from "../auth/signed-token.ts";
+import { type Claims, signToken } from "../auth/signed-token.ts";
 import { Problem } from "../problem.ts";
 import { FleetFeature } from "./feature.ts";
 import { type PageRequest, readPage } from "./paging.ts";
@@ -49,8 +49,10 @@ export class Tokens extends FleetFeature {
     return token;
   }
 
-  isActive(id: string): boolean {
-    return this.database.first("SELECT 1 FROM tokens WHERE id = ?", id) !== undefined;
+  /** The record must bear out every claim, so the signing key alone cannot widen, rename or prolong a token. */
+  isActive({ id, name, scope, expiresAt }: Claims): boolean {
+    const query = "SELECT 1 FROM tokens WHERE id = ? AND name = ? AND scope = ? AND expires_at IS ?";
+    return this.database.first(query, id, name, scope, expiresAt ?? null) !== undefined;
   }
 
   idOfCluster(cluster: string): string | undefined {

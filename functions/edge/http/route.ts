@@ -1,4 +1,5 @@
 import type { Context } from "hono";
+import { Allowance } from "../../../shared/manifests/allowance.ts";
 import { type Endpoint, MAX_JSON_BODY_BYTES } from "../../../shared/protocol/api/endpoint.ts";
 import {
   type AnswerOf,
@@ -78,6 +79,7 @@ export function route<Name extends RouteName>(
     let body: unknown;
     if (endpoint.body) {
       const text = await readText(request, maxBodyBytes);
+      if (endpoint.body !== "text") new Allowance().takeJson(text);
       body = endpoint.body === "text" ? text : validate(endpoint.body, parseJson(text, "body"), "body");
     }
     const answer = await handle({ context, env, caller, params, query, body } as Call<Name>);

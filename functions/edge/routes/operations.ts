@@ -1,6 +1,8 @@
 import { InputError } from "../../../shared/errors.ts";
 import type { KubeObject } from "../../../shared/kubernetes/object.ts";
-import { type Manifest, readManifests, readObjects, wholly } from "../../../shared/manifests/read.ts";
+import { Allowance } from "../../../shared/manifests/allowance.ts";
+import { MAX_POSTED } from "../../../shared/manifests/limits.ts";
+import { type Manifest, readPosted } from "../../../shared/manifests/read.ts";
 import { listOf } from "../../../shared/manifests/write.ts";
 import { type CheckOptions, type CheckReport, check, releaseIn } from "../../../shared/operations/check.ts";
 import { convert, targetVersion } from "../../../shared/operations/convert.ts";
@@ -24,14 +26,14 @@ type CheckCall = Omit<Call<"POST /v1/check">, "params">;
 const BODY = "body";
 
 /** An empty body is most often a mistyped file name, and must not pass for a clean result. */
-function manifestsIn(text: string, file = BODY): Manifest[] {
-  const manifests = wholly(readManifests(text, file));
+function manifestsIn(text: string, file = BODY, allowance?: Allowance): Manifest[] {
+  const manifests = readPosted(text, file, allowance);
   if (manifests.length === 0) throw new InputError(`found no Kubernetes objects in ${file}`);
   return manifests;
 }
 
-function objectsIn(text: string, file?: string): KubeObject[] {
-  return manifestsIn(text, file).map(({ object }) => object);
+function objectsIn(text: string, file?: string, allowance?: Allowance): KubeObject[] {
+  return manifestsIn(text, file, allowance).map(({ object }) => object);
 }
 
 /** Objects go through the reader too, so that they are held to the same form as text. */
@@ -44,7 +46,7 @@ function settingOf({ partial, namespace, "kubernetes-version": version }: RuleFl
 }
 
 function checkOptionsOf(query: RuleFlags): CheckOptions {
-  return { ...settingOf(query), ruleset: fleetRuleset(query.only?.toString()) };
+  return { ...settingOf(query), maxFindings: MAX_POSTED.findings, ruleset: fleetRuleset(query.only?.toString()) };
 }
 
 /** Costs no turn of the event loop while this isolate's copy of the policy is fresh. */
@@ -91,14 +93,18 @@ export const operationRoutes = [
   route("POST /v1/simulate", ({ body, query }) =>
     simulate(objectsIn(body), {
       namespace: query.namespace,
+      maxSteps: MAX_POSTED.steps,
       statefulSetMaxUnavailable: query["statefulset-max-unavailable"],
     }),
   ),
   route("POST /v1/convert", ({ body, query }) => convert(objectsIn(body), targetVersion(query.to))),
   route("POST /v1/generate", ({ body, query: { now, "cluster-domain": clusterDomains = [] } }) =>
-    generate(objectsIn(body), { now: timeOption(now) ?? Date.now(), clusterDomains }),
+    generate(objectsIn(body), { now: timeOption(now) ?? Date.now(), clusterDomains }, MAX_POSTED.generated),
   ),
-  route("POST /v1/plan", ({ body: { manifests, live }, query }) =>
-    plan(objectsIn(asText(manifests), "manifests"), readObjects(asText(live ?? []), "live"), query.namespace),
-  ),
+  route("POST /v1/plan", ({ body: { manifests, live }, query }) => {
+    const allowance = new Allowance();
+    const wanted = objectsIn(asText(manifests), "manifests", allowance);
+    const running = readPosted(asText(live ?? []), "live", allowance).map(({ object }) => object);
+    return plan(wanted, running, query.namespace);
+  }),
 ];

@@ -1,7 +1,8 @@
 import { messageOf } from "../../../shared/errors.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { type Action, actionSchema, type Outcome, outcomeSchema } from "../../../shared/protocol/actions.ts";
-import { hasStatus, isWorthRetrying, withoutValues } from "../kube/errors.ts";
+import { hasStatus, isWorthRetrying, KubeError, withoutValues } from "../kube/errors.ts";
+import { causeOf } from "../kube/rejection.ts";
 import { PlanRunner } from "../plans/runner.ts";
 import type { Runtime } from "../runtime.ts";
 import { Bell, pause } from "../waiting.ts";
@@ -94,7 +95,10 @@ export class ActionQueue {
       this.#conclude(action.id, await this.#carryOut(action, site.context), site, about);
     } catch (error) {
       const mayPass = isWorthRetrying(error) || (hasStatus(error, 401, 403) && (await this.#runtime.kube.isStarting()));
-      if (!mayPass) return this.#conclude(action.id, { result: "failed", reason: withoutValues(error) }, site, about);
+      if (!mayPass) {
+        const reason = error instanceof KubeError ? causeOf(error) : messageOf(error);
+        return this.#conclude(action.id, { result: "failed", reason }, site, { ...about, error: withoutValues(error) });
+      }
       // Another try is safe, since each starts from the live object.
       this.#runtime.log("warn", "an action is put off", { id: action.id, ...about, reason: messageOf(error) });
       await pause(site.signal, RETRY_MS);

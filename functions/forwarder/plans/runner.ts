@@ -8,10 +8,10 @@ import { MAX_REJECTIONS, type Rejection, type Step } from "../../../shared/proto
 import type { Grant } from "../../../shared/protocol/wire.ts";
 import type { ActionContext, Result } from "../actions/context.ts";
 import { isWorthRetrying, KubeError, withoutValues } from "../kube/errors.ts";
+import { causeOf } from "../kube/rejection.ts";
 import { demand, type Guard, Refusal, Staleness, type Vetted } from "./guard.ts";
 import { historyGuard } from "./history-guard.ts";
 import { LiveObjects } from "./live-objects.ts";
-import { causeOf } from "./rejection.ts";
 import { stackSetGuard } from "./stackset-guard.ts";
 import { Writer } from "./writer.ts";
 

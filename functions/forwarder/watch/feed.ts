@@ -3,6 +3,7 @@ import type { KubeObject } from "../../../shared/kubernetes/object.ts";
 import type { ListOptions } from "../kube/client.ts";
 import type { Resource } from "../kube/discovery.ts";
 import { hasStatus, KubeError } from "../kube/errors.ts";
+import { causeOf } from "../kube/rejection.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Outbox } from "../service/outbox.ts";
 import { Backoff } from "../waiting.ts";
@@ -39,6 +40,8 @@ export class Feed {
   readonly #mirror: Mirror;
   readonly #observer: Observer;
   #failingSince: number | undefined;
+  /** Where the last watch was refused. */
+  #refusedIn: ListOptions | undefined;
 
   constructor(context: FeedContext, mirror: Mirror, observer: Observer) {
     this.#context = context;
@@ -78,7 +81,11 @@ export class Feed {
     // Its CRD is gone, or has stopped serving this version.
     if (hasStatus(error, 404)) kube.discovery.forget();
     if (!this.#isOutOfPatience() && !hasStatus(error, 403, 405)) return;
-    this.#mirror.markUnavailable(messageOf(error));
+    // A failure to decode or convert an object can quote it.
+    const mayQuote = hasStatus(error, 500);
+    if (mayQuote && this.#mirror.state !== "unavailable")
+      log("warn", "a type cannot be read", { type: this.#mirror.type, reason: error.message });
+    this.#mirror.markUnavailable(mayQuote ? causeOf(error) : messageOf(error));
     onSettled();
   }
 
@@ -93,6 +100,7 @@ export class Feed {
     const signal = AbortSignal.any([epoch, done.signal]);
     const metadataOnly = allowList.needsOnlyMetadata(this.#mirror.type);
     const scopes = (settings.namespaces ?? [undefined]).map((namespace) => ({ namespace, metadataOnly, signal }));
+    if (this.#refusedIn) await this.#demandWatch(resource, this.#refusedIn, signal);
     const versions = await inTurn(() => this.#list(resource, scopes, signal));
     metrics.add("lists_total", 1, ["type", this.#mirror.type]);
     onSettled();
@@ -104,6 +112,18 @@ export class Feed {
       // Nothing from these watches may land in the middle of the next list.
       await Promise.allSettled(watches);
     }
+  }
+
+  /** Throws while the watch is refused. A list would make the type complete for a moment, and have the cluster judged twice. */
+  async #demandWatch(resource: Resource, scope: ListOptions, signal: AbortSignal): Promise<void> {
+    const opened = new AbortController();
+    const options = { ...scope, signal: AbortSignal.any([signal, opened.signal]), onOpen: () => opened.abort() };
+    try {
+      for await (const _ of this.#context.kube.watch(resource, "", options)) break;
+    } catch (error) {
+      if (!opened.signal.aborted) throw error;
+    }
+    this.#refusedIn = undefined;
   }
 
   /** A list that fails part of the way is never ended, so nothing is swept on its account. */
@@ -152,6 +172,7 @@ export class Feed {
         }
       } catch (error) {
         if (signal.aborted) return;
+        if (hasStatus(error, 403, 405)) this.#refusedIn = scope;
         const isBreak = !(error instanceof KubeError) || hasStatus(error, 0, 401, 429, 502, 503);
         if (!isBreak || this.#isOutOfPatience()) throw error;
       }

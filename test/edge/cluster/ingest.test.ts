@@ -172,7 +172,9 @@ describe("order", () => {
   test("a second forwarder takes over only from a holder that stays silent", async () => {
     const local = await start([]);
     const ask = () => local.cluster.lease({ protocol: 1, instance: "two", allow: [], extraFields: {} });
+    const { session } = local.cluster.stores.lease;
     expect(ask()).toBeUndefined();
+    expect(local.cluster.stores.lease.session).toEqual(session);
     local.now += 4000;
     local.send([]);
     local.now += 4000;

@@ -1,9 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { signToken } from "../../../functions/edge/auth/signed-token.ts";
 import { API } from "../../../shared/protocol/api.ts";
 import { startService } from "../../support/service.ts";
 
+const KEY = "k".repeat(32);
 let service;
 const tokens = {};
 const issue = (scope, extra) => service.call("POST", "/v1/tokens", { name: `a ${scope} token`, scope, ...extra });
@@ -12,7 +14,7 @@ const lease = (id, token) =>
 const statusWith = async (token, path = "/v1/findings") => (await service.request("GET", path, { token })).status;
 
 beforeAll(async () => {
-  service = await startService();
+  service = await startService({ env: { FENCEPOST_SIGNING_KEY: KEY } });
   for (const scope of ["check", "read", "admin"]) tokens[scope] = (await issue(scope)).token;
   tokens.cluster = await service.addCluster("own");
   tokens.otherCluster = await service.addCluster("other");
@@ -54,6 +56,13 @@ test.each(["read", "admin"])("a revoked %s token is refused and no longer listed
   expect(await statusWith(token)).toBe(401);
   expect((await service.list("tokens", { limit: 2 })).map((listed) => listed.id)).not.toContain(id);
   expect((await service.request("DELETE", `/v1/tokens/${id}`)).status).toBe(404);
+});
+
+test("the signing key cannot widen, rename or prolong a token", async () => {
+  const issued = await issue("check", { expiresIn: 3600 });
+  const statusAs = async (claims) => statusWith(await signToken({ ...issued, ...claims }, KEY));
+  const forged = [{}, { scope: "admin" }, { scope: "read" }, { name: "another" }, { expiresAt: undefined }];
+  expect(await Promise.all(forged.map(statusAs))).toEqual([403, 401, 401, 401, 401]);
 });
 
 test("rotating, revoking and removing each end a cluster's token at once", async () => {

@@ -1,20 +1,23 @@
-import type { KubeError } from "../kube/errors.ts";
+import type { KubeError } from "./errors.ts";
 
 const FIELD = String.raw`([\w.[\]/-]{1,200})`;
 const INVALID = new RegExp(
   String.raw`^[\w.]+ "[^"]*" is invalid: \[?${FIELD}: (Required value|Invalid value|Unsupported value|Duplicate value|Not found|Forbidden|Too long|Too many)`,
 );
+const NOT_GRANTED = /^[^:]*is forbidden: (User "[^"]*" cannot \w+ resource "[^"]*" in API group "[^"]*")/;
 const UNKNOWN_FIELD = new RegExp(`^[^:]*: strict decoding error: unknown field "${FIELD}"`);
 
 /**
- * What the service may know of a rejected write. The API server and its webhooks quote what they reject, and that
- * was copied so as never to reach the service, so at most the path of a field is taken from their words.
+ * What the service may know of a rejected write. The API server and its webhooks quote what they reject, hidden
+ * values too, so at most the path of a field, or the access that is lacking, is taken from their words.
  */
 export function causeOf({ status, message }: KubeError): string {
   const invalid = INVALID.exec(message);
   if (invalid) return `${invalid[1]}: ${invalid[2]}`;
   const unknown = UNKNOWN_FIELD.exec(message);
   if (unknown) return `${unknown[1]}: Unknown field`;
+  const notGranted = NOT_GRANTED.exec(message);
+  if (notGranted) return `forbidden: ${notGranted[1]}`;
   if (status === 409) return "something else has the name";
   if (status === 404) return "the cluster does not serve the kind";
   return `status ${status}, explained in the forwarder's log`;
