@@ -25,10 +25,11 @@ async function listCluster(kube: KubeClient, choices: (string[] | undefined)[]):
     const { objects, isComplete, unavailable } = await readCluster(kube, namespaces);
     refusal = unavailable.get(DEPLOYMENT);
     if (refusal !== undefined) continue;
-    if (unavailable.size > 0)
+    if (unavailable.size > 0) {
       warn(
         `could not list these kinds, so what needs them is not evaluated: ${[...unavailable.keys()].map(kindOfType).sort().join(", ")}`,
       );
+    }
     return { objects: objects.map((object) => ({ object })), isComplete, release: parseRelease(await kube.version()) };
   }
   throw new InputError(`${refusal}${choices.at(-1) ? "" : "; --namespace audits a single namespace"}`);

@@ -36,7 +36,8 @@ export async function checkThroughService(
 ): Promise<CheckReport> {
   const body = manifests.map(({ object }) => JSON.stringify(withoutSecrets(object))).join("\n");
   const report = (await api.call("POST /v1/check", { query, body })) as CheckReport;
-  for (const finding of report.findings)
+  for (const finding of report.findings) {
     finding.location &&= manifests[finding.location.line - 1]?.locate(finding.path);
+  }
   return report;
 }

@@ -61,7 +61,8 @@ export function defineCommand<const Declared extends Options>(definition: Defini
 
 /** The value of an option that takes one of a few words. */
 export function oneOf<Choice extends string>(option: string, value: string, choices: readonly Choice[]): Choice {
-  if (!choices.includes(value as Choice))
+  if (!choices.includes(value as Choice)) {
     throw new InputError(`--${option} is one of ${choices.join(", ")}, not "${value}"`);
+  }
   return value as Choice;
 }

@@ -23,8 +23,9 @@ export function unreadable(path: string, error: unknown): InputError {
 }
 
 function requireWithinLimit(path: string, size: number): void {
-  if (size > MAX_FILE_BYTES)
+  if (size > MAX_FILE_BYTES) {
     throw new LimitError(`${path} is over the limit of ${MAX_FILE_BYTES >> 20} MiB for one file`);
+  }
 }
 
 async function drain(path: string, stream: AsyncIterable<Buffer>): Promise<Buffer> {

@@ -26,7 +26,7 @@ async function patchesAmong(files: readonly FoundFile[]): Promise<Set<string>> {
   return patches;
 }
 
-async function readFile(path: string, skipOthers: boolean): Promise<Reading> {
+async function readFile(path: string, { skipOthers }: { skipOthers: boolean }): Promise<Reading> {
   const file = path === "-" ? STANDARD_INPUT : path;
   try {
     const text = await readText(path);
@@ -55,12 +55,12 @@ async function readPath(path: string, seen: Set<string>): Promise<Reading[]> {
   } catch (error) {
     throw unreadable((error as NodeJS.ErrnoException).path ?? path, error);
   }
-  if (!files) return [await readFile(path, false)];
+  if (!files) return [await readFile(path, { skipOthers: false })];
   const patches = await patchesAmong(files);
   const readings: Reading[] = [];
   for (const { path, template } of files) {
-    const skipped = template || patches.has(path);
-    readings.push(skipped ? { manifests: [], problems: [], skipped: [path] } : await readFile(path, true));
+    if (template || patches.has(path)) readings.push({ manifests: [], problems: [], skipped: [path] });
+    else readings.push(await readFile(path, { skipOthers: true }));
   }
   return readings;
 }

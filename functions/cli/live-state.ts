@@ -18,8 +18,9 @@ export async function chosenCluster({ live, context, kubeconfig }: LiveChoice): 
   if (context === undefined && kubeconfig === undefined) return undefined;
   if (live !== undefined) throw new InputError("give either --live or a cluster (--context, --kubeconfig), not both");
   // An unset shell variable must not come to mean whichever cluster is current.
-  if (context === "" || kubeconfig === "")
+  if (context === "" || kubeconfig === "") {
     throw new InputError(`--${context === "" ? "context" : "kubeconfig"} is empty`);
+  }
   const { connect } = await import("../forwarder/kube/connect.ts");
   return connect({ context, kubeconfig });
 }

@@ -40,8 +40,9 @@ function unrouted({ req: { method, path } }: Context<AppEnv>): Problem {
   const allow = ["GET", "POST", "PUT", "PATCH", "DELETE"]
     .filter((other) => app.router.match(other, path)[0].some(([[, route]]) => route.method === other))
     .join(", ");
-  if (allow === "" || allow.includes(method))
+  if (allow === "" || allow.includes(method)) {
     return new Problem(404, `There is nothing at ${path}. /openapi.json lists the routes.`);
+  }
   return new Problem(405, `${path} takes ${allow}, not ${method}.`, { allow });
 }
 

@@ -25,16 +25,21 @@ interface RuleDescription {
   fixes?: string;
 }
 
+function needsOf(rule: RuleInfo): Needs {
+  if (rule.live) return "cluster";
+  return "compare" in rule ? "change" : "manifests";
+}
+
 export function describeRule(rule: RuleInfo): RuleDescription {
   const { id, severity, subjects, summary, why, remedy, fixes } = rule;
-  const needs = rule.live ? "cluster" : "compare" in rule ? "change" : "manifests";
+  const needs = needsOf(rule);
   const kinds = subjects === "any" ? undefined : [...new Set(subjects.map(kindOfType))];
   return { id, severity, default: !rule.optIn, needs, kinds, summary, why, remedy, fixes };
 }
 
 /** The words that set a rule apart in a listing. */
 export function traitsOf(rule: RuleInfo): string[] {
-  const { needs } = describeRule(rule);
+  const needs = needsOf(rule);
   const traits = [
     rule.optIn && "opt-in",
     needs === "cluster" && "live",

@@ -37,11 +37,13 @@ export function ifSelectsNothing(
   view: View,
   violation: () => Violation,
 ): Verdict {
-  if (view.follow(selection.workloads, subject).length > 0 || view.follow(selection.pods, subject).length > 0)
+  if (view.follow(selection.workloads, subject).length > 0 || view.follow(selection.pods, subject).length > 0) {
     return undefined;
+  }
   const selector = selection.selectorOf(subject) ?? [];
-  if (view.follow(rolloutsWithRoles, subject).some((rollout) => selectsByRole(selector, rollout, view)))
+  if (view.follow(rolloutsWithRoles, subject).some((rollout) => selectsByRole(selector, rollout, view))) {
     return undefined;
+  }
   const found = violation();
   const [custom] = view.origin === "cluster" ? [] : view.follow(unknownResources, subject);
   if (custom) {

@@ -72,8 +72,9 @@ export class Dependencies {
   #markFrom(graph: Graph, changed: Entry, marker: Marker, visits: Visits): void {
     try {
       for (const walk of this.#walks) {
-        if (includesType((walk.path.at(-1) as Link).targets, changed.type))
+        if (includesType((walk.path.at(-1) as Link).targets, changed.type)) {
           walkBack(graph, walk, changed, marker, visits);
+        }
       }
     } catch {
       // A malformed object hides where its paths lead, so everything near it is evaluated again.

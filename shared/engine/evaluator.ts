@@ -146,8 +146,9 @@ export class Evaluator {
       details: verdict.details ?? {},
       remedy: verdict.remedy ?? rule.remedy,
     };
-    if (ignoreReason !== undefined)
+    if (ignoreReason !== undefined) {
       finding.remedy += ` (${IGNORE_PREFIX}${rule.id} counts only with a reason as its value.)`;
+    }
     if (verdict.fix) finding.fix = verdict.fix;
     const absence = verdict.absence === true || this.#lacksItsController(subject);
     return { state: "finding", rule: rule.id, finding, absence, hint };

@@ -78,8 +78,9 @@ function* differences(shape: Shape, live: unknown, next: unknown, path: string):
   if (live === next || next === ASSIGNED || live === ASSIGNED || (isHidden(live) && next !== undefined)) return;
   if (Array.isArray(live) && Array.isArray(next) && live.length === next.length) {
     const [olds, news] = UNORDERED.test(path) ? [sorted(live), sorted(next)] : [live, next];
-    for (const [i, old] of olds.entries())
+    for (const [i, old] of olds.entries()) {
       yield* differences(shape, old, news[i], UNORDERED.test(path) ? path : `${path}/${i}`);
+    }
   } else if (isMap(live ?? {}) && isMap(next ?? {})) {
     const [olds, news] = [(live ?? {}) as Fields, (next ?? {}) as Fields];
     for (const key of new Set([...storedKeys(shape, olds), ...storedKeys(shape, news)])) {

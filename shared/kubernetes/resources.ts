@@ -81,8 +81,9 @@ const BINARY_UNITS = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 
 /** An amount in thousandths as people write it: `250m`, `1.5`, `1.5Gi`. */
 export function describeAmount(resource: string, amount: number): string {
-  if (!/memory|storage|hugepages/.test(resource))
+  if (!/memory|storage|hugepages/.test(resource)) {
     return amount > 0 && amount < 1000 ? `${amount}m` : `${amount / 1000}`;
+  }
   const bytes = amount / 1000;
   const power = Math.min(Math.floor(Math.log2(Math.max(1, bytes)) / 10), BINARY_UNITS.length - 1);
   return `${Number((bytes / 1024 ** power).toFixed(3))}${BINARY_UNITS[power]}`;

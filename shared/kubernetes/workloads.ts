@@ -48,26 +48,30 @@ const JOB_LABELS = ["job-name", "controller-uid"]
   .flatMap((label) => [label, `batch.kubernetes.io/${label}`])
   .concat("batch.kubernetes.io/job-completion-index");
 
-function shape(templatePath: string, replicated: boolean, controllerLabels: readonly string[] = []): WorkloadShape {
-  return { templatePath, replicated, controllerLabels };
+function replicated(templatePath: string, controllerLabels: readonly string[] = []): WorkloadShape {
+  return { templatePath, replicated: true, controllerLabels };
+}
+
+function unreplicated(templatePath: string, controllerLabels: readonly string[] = []): WorkloadShape {
+  return { templatePath, replicated: false, controllerLabels };
 }
 
 export const WORKLOAD_SHAPES: ReadonlyMap<string, WorkloadShape> = new Map([
   // An Argo Rollout may run a Deployment's template through `workloadRef`.
-  [types.DEPLOYMENT, shape(TEMPLATE, true, ["pod-template-hash", ROLLOUT_HASH])],
-  [types.STATEFUL_SET, shape(TEMPLATE, true, [REVISION, ...LEADER_LABELS])],
-  [types.DAEMON_SET, shape(TEMPLATE, false, DAEMON_LABELS)],
-  [types.REPLICA_SET, shape(TEMPLATE, true)],
-  [types.REPLICATION_CONTROLLER, shape(TEMPLATE, true)],
-  [types.JOB, shape(TEMPLATE, false, JOB_LABELS)],
-  [types.CRON_JOB, shape(`/spec/jobTemplate${TEMPLATE}`, false, JOB_LABELS)],
-  [types.ARGO_ROLLOUT, shape(TEMPLATE, true, [ROLLOUT_HASH])],
-  [types.CLONE_SET, shape(TEMPLATE, true, [REVISION, "pod-template-hash", "apps.kruise.io/cloneset-instance-id"])],
-  [types.KRUISE_STATEFUL_SET, shape(TEMPLATE, true, [REVISION])],
-  [types.KRUISE_DAEMON_SET, shape(TEMPLATE, false, DAEMON_LABELS)],
-  [types.STACK, shape("/spec/podTemplate", false, ["pod-template-hash"])],
-  [types.STACK_SET, shape("/spec/stackTemplate/spec/podTemplate", false, ["pod-template-hash", "stack-version"])],
-  [types.POD, shape("", false)],
+  [types.DEPLOYMENT, replicated(TEMPLATE, ["pod-template-hash", ROLLOUT_HASH])],
+  [types.STATEFUL_SET, replicated(TEMPLATE, [REVISION, ...LEADER_LABELS])],
+  [types.DAEMON_SET, unreplicated(TEMPLATE, DAEMON_LABELS)],
+  [types.REPLICA_SET, replicated(TEMPLATE)],
+  [types.REPLICATION_CONTROLLER, replicated(TEMPLATE)],
+  [types.JOB, unreplicated(TEMPLATE, JOB_LABELS)],
+  [types.CRON_JOB, unreplicated(`/spec/jobTemplate${TEMPLATE}`, JOB_LABELS)],
+  [types.ARGO_ROLLOUT, replicated(TEMPLATE, [ROLLOUT_HASH])],
+  [types.CLONE_SET, replicated(TEMPLATE, [REVISION, "pod-template-hash", "apps.kruise.io/cloneset-instance-id"])],
+  [types.KRUISE_STATEFUL_SET, replicated(TEMPLATE, [REVISION])],
+  [types.KRUISE_DAEMON_SET, unreplicated(TEMPLATE, DAEMON_LABELS)],
+  [types.STACK, unreplicated("/spec/podTemplate", ["pod-template-hash"])],
+  [types.STACK_SET, unreplicated("/spec/stackTemplate/spec/podTemplate", ["pod-template-hash", "stack-version"])],
+  [types.POD, unreplicated("")],
 ]);
 
 export const WORKLOADS: readonly string[] = [...WORKLOAD_SHAPES.keys()];

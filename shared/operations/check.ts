@@ -73,8 +73,9 @@ export function ruleIdsIn(list: string): string[] {
 /** The minor number in a `--kubernetes-version`. */
 export function releaseIn(version: string): number {
   const release = parseRelease(version);
-  if (release === undefined)
+  if (release === undefined) {
     throw new InputError(`a Kubernetes version looks like 1.${NEWEST_RELEASE}, not "${version}"`);
+  }
   return release;
 }
 

@@ -48,16 +48,18 @@ export class Trial {
     this.#grave = new Set(findings.filter(({ finding }) => atLeast(finding.severity, "high")).map(keyOf));
     const wanted = new Set(scopeOf(options).ruleset.rules.map(({ id }) => id));
     for (const { index, finding } of findings) {
-      if (finding.fix && index >= 0 && wanted.has(finding.rule))
+      if (finding.fix && index >= 0 && wanted.has(finding.rule)) {
         this.repairs.push(this.#repairOf(index, finding, finding.fix));
+      }
     }
   }
 
   /** The repairs to leave out, each with the reason. Empty if the rest are safe together. */
   unsafeAmong(repairs: readonly Repair[], round: number): Map<Repair, string> {
     if (repairs.length === 0) return new Map();
-    if (round > MAX_ROUNDS)
+    if (round > MAX_ROUNDS) {
       return new Map(repairs.map((repair) => [repair, "too many fixes here conflict; fix fewer files at once"]));
+    }
     const findings = this.#findingsAfter(repairs);
     const open = new Set(findings.map(keyOf));
     const unsafe = new Map(

@@ -79,8 +79,9 @@ function editFile(
   for (const insertion of insertions) edits.push(insertion);
   edits.sort((a, b) => a.start - b.start || a.end - b.end);
   const text = applyEdits(source.text, edits);
-  if (refused.size === 0)
+  if (refused.size === 0) {
     for (const repair of misread(text, expected)) refused.set(repair, "the edited text would not read back as meant");
+  }
   return { source, text, edits };
 }
 
@@ -116,8 +117,9 @@ export function fix(manifests: readonly Manifest[], options: FixOptions): { repo
       const objection = options.objectionTo?.(source);
       if (objection === undefined) files.push(editFile(source, inFile, repairsOf, refused));
       else
-        for (const repair of inFile.flatMap((manifest) => repairsOf.get(manifest) ?? []))
+        for (const repair of inFile.flatMap((manifest) => repairsOf.get(manifest) ?? [])) {
           refused.set(repair, objection);
+        }
     }
     if (refused.size === 0) refused = trial.unsafeAmong(repairs, round);
     if (refused.size === 0) {

@@ -117,8 +117,9 @@ export function simulationsOf(view: CountingView, workload: Subject<Workload>, f
         ? deploymentPlan(spec, replicas)
         : statefulSetPlan(spec as StatefulSetSpec, replicas, features.statefulSetMaxUnavailable === true);
     const simulation = simulatePlan(view, workload, plan, floor);
-    if (scaler)
+    if (scaler) {
       simulation.scaler = { object: refOf(scaler as Subject), bound: replicas === floor ? "floor" : "ceiling" };
+    }
     return simulation;
   });
 }

@@ -32,8 +32,9 @@ export function statefulSetPlan(spec: StatefulSetSpec, replicas: number, gated: 
   const replaced = Math.max(0, replicas - partition);
 
   const notes: string[] = [];
-  if (replaced < replicas)
+  if (replaced < replicas) {
     notes.push(`The partition keeps ${counted(replicas - replaced, "pod")} at the old revision.`);
+  }
   if (!gated && written !== 1) {
     notes.push(
       `maxUnavailable ${written} has no effect without the feature gate MaxUnavailableStatefulSet, which is off by default.`,

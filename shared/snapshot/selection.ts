@@ -9,7 +9,12 @@ import { type Index, NOTHING, TERM_SEPARATOR } from "./snapshot.ts";
 
 const ALL = Number.POSITIVE_INFINITY;
 
-function workloadsWith({ key, values }: Requirement, namespace: string, graph: Graph, limit: number) {
+function workloadsWith(
+  { key, values }: Requirement,
+  namespace: string,
+  graph: Graph,
+  limit: number,
+): readonly Entry[] | undefined {
   const lists: (readonly Entry[])[] = [];
   for (const value of values) {
     const found = graph.snapshot.lookup(podLabelIndex, labelTerm(key, filedValue(key, value), namespace), limit);

@@ -8,7 +8,6 @@ import { startForwarder } from "../support/forwarder.ts";
 import { crd } from "../support/forwarder-objects.ts";
 import { runCli, startService } from "../support/service.ts";
 import { hasControlPlane } from "../support/tools.ts";
-import { waitFor } from "../support/wait-for.ts";
 import { refusalIn } from "./mutations.ts";
 
 const STATE_RULES = CATALOGUE.filter((rule) => "check" in rule && !rule.live && !rule.optIn);
@@ -65,7 +64,7 @@ test.skipIf(!hasControlPlane)("files and the forwarder give the same findings", 
   const forwarder = startForwarder({ server: service.url, cluster: "one", token, kubeconfig: plane.kubeconfig });
   onTestFinished(() => forwarder.stop());
   await forwarder.synced();
-  await waitFor(async () => (await service.call("GET", "/v1/clusters/one")).status.phase === "ready");
+  await service.untilReady("one");
 
   const files = JSON.parse(
     (await runCli(["check", "-", "-o", "json"], { input: JSON.stringify(listOf(stored)) })).stdout,

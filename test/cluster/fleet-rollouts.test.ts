@@ -25,7 +25,7 @@ describe.skipIf(!hasControlPlane || !hasMoto)("rollouts by the real Deployment c
   async function forward(cluster) {
     forwarders[cluster] = startForwarder(settings[cluster]);
     await forwarders[cluster].synced();
-    await waitFor(async () => (await service.call("GET", `/v1/clusters/${cluster}`)).status.phase === "ready");
+    await service.untilReady(cluster);
   }
 
   beforeAll(async () => {

@@ -6,7 +6,7 @@ import { STORAGE_FORMAT } from "../../functions/cli/service/data-folder.ts";
 import { CLUSTER_MIGRATIONS } from "../../functions/edge/cluster/schema.ts";
 import { FLEET_MIGRATIONS } from "../../functions/edge/fleet/schema.ts";
 import { CATALOGUE } from "../../shared/analyzers/catalogue.ts";
-import { fleetInNode } from "../edge/fleet/fleet-in-node.ts";
+import { fleetInNode } from "../support/fleet-in-node.ts";
 import { folderWith } from "../support/in-process.ts";
 import { localDatabase } from "../support/local-cluster.ts";
 import { runCli, startService } from "../support/service.ts";

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { ExampleCluster } from "../../infra/examples/example-cluster.ts";
 import { readObjects } from "../../shared/manifests/read.ts";
-import { waitFor } from "./wait-for.ts";
 
 /** A namespace whose Deployment `cart` has a `rollout-zero-availability` finding with a fix. */
 export function aShop(namespace) {
@@ -15,6 +14,6 @@ export function aShop(namespace) {
 export async function syncExample(service, id, objects, labels) {
   const cluster = new ExampleCluster(service.url, id, await service.addCluster(id, labels), objects);
   await cluster.connect();
-  await waitFor(async () => (await service.call("GET", `/v1/clusters/${id}`)).status.phase === "ready");
+  await service.untilReady(id);
   return cluster;
 }

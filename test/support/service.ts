@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startProcess } from "./processes.ts";
+import { waitFor } from "./wait-for.ts";
 
 export const CLI = join(import.meta.dirname, "../../dist/fencepost.js");
 export const ADMIN_TOKEN = "test-admin-token-0123456789";
@@ -78,6 +79,9 @@ export async function startService({ env = {}, dataDir = mkdtempSync(join(tmpdir
 
     /** Gives the cluster's token. */
     addCluster: async (id, labels) => (await service.call("POST", "/v1/clusters", { id, labels })).token,
+
+    /** Waits until the cluster's first sync has ended. */
+    untilReady: (id) => waitFor(async () => (await service.call("GET", `/v1/clusters/${id}`)).status.phase === "ready"),
 
     /** Every page of `/v1/<name>`. */
     async list(name, query = {}) {

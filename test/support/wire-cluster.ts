@@ -1,6 +1,5 @@
 import { aDeployment } from "../../shared/analyzers/example-objects.ts";
 import { listOf, put, WATCHED } from "./local-cluster.ts";
-import { waitFor } from "./wait-for.ts";
 
 const OBJECTS_A_BATCH = 500;
 
@@ -27,7 +26,7 @@ export async function wireCluster(service, id, objects = [], labels = {}) {
         await cluster.send(changed.slice(from, from + OBJECTS_A_BATCH).map(put));
       }
     },
-    ready: () => waitFor(async () => (await service.call("GET", `/v1/clusters/${id}`)).status.phase === "ready"),
+    ready: () => service.untilReady(id),
   };
   await cluster.send([...WATCHED.flatMap((type) => listOf(type, objects)), { op: "synced" }]);
   await cluster.ready();

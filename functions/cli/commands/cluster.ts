@@ -133,8 +133,9 @@ export const command = defineClientCommand({
       argument: "ID",
       options: ["label", "unlabel", "cluster-domain"],
       async run(api, { label, unlabel, "cluster-domain": domains }, id) {
-        if (!label && !unlabel && !domains)
+        if (!label && !unlabel && !domains) {
           throw new InputError("cluster set needs --label, --unlabel or --cluster-domain");
+        }
         const added = labelsIn(label);
         const earlier = await api.call("GET /v1/clusters/{id}", { params: { id } });
         const labels = { ...earlier.labels, ...added };

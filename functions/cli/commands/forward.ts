@@ -42,8 +42,9 @@ export const command = defineCommand({
   async run(values, positionals) {
     if (positionals.length > 0) throw new InputError(`forward takes only options, not "${positionals[0]}"`);
     const { cluster } = values;
-    if (!cluster || /^\.+$/.test(cluster))
+    if (!cluster || /^\.+$/.test(cluster)) {
       throw new InputError("forward needs --cluster ID; `fencepost cluster add ID` registers one");
+    }
     const settings = settingsOf(values);
     const log = jsonLog(oneOf("log-level", values["log-level"], LOG_LEVELS));
     const { server } = clientFor(values);

@@ -9,8 +9,9 @@ import { printPolicyDiff } from "../service/policy-diff.ts";
 const EFFECTS_LISTED = 1000;
 
 function versionIn(option: string, value: string | undefined): string | undefined {
-  if (value !== undefined && !/^\d+$/.test(value))
+  if (value !== undefined && !/^\d+$/.test(value)) {
     throw new InputError(`--${option} is a version's number, not "${value}"`);
+  }
   return value;
 }
 
@@ -71,8 +72,9 @@ apply, diff and rollback need an admin token.`,
       summary: "List the versions, the newest first",
       async run(api) {
         const history = await api.call("GET /v1/policy/history");
-        if (history.versions.length === 0)
+        if (history.versions.length === 0) {
           return { json: history, notes: ["Only the default policy has been in force."] };
+        }
         const text = table(history.versions, {
           VERSION: ({ version }) => version,
           APPLIED: ({ appliedAt }) => appliedAt,

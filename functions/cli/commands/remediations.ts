@@ -124,8 +124,9 @@ applied only where the forwarder runs with --allow remediate.`,
       argument: "ID",
       async run(api, _, id) {
         const { gitPatch } = await api.call("GET /v1/remediations/{id}", { params: { id } });
-        if (!gitPatch)
+        if (!gitPatch) {
           throw new InputError(`no GitOps tool manages the object of ${safeText(id)}, so it can be approved`);
+        }
         return { json: { gitPatch }, verbatim: gitPatch };
       },
     },

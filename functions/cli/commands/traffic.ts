@@ -27,8 +27,9 @@ interface Shift {
 function shiftOf([stack, weight, ...extra]: string[]): Shift | undefined {
   if (stack === undefined) return undefined;
   if (weight === undefined || extra.length > 0) throw new InputError("give one Stack and its weight, or neither");
-  if (!/^(100|\d\d?)%?$/.test(weight))
+  if (!/^(100|\d\d?)%?$/.test(weight)) {
     throw new InputError(`a weight is a whole number from 0 to 100, not "${weight}"`);
+  }
   return { stack, weight: Number.parseInt(weight, 10) };
 }
 

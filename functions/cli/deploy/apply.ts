@@ -116,8 +116,9 @@ export async function untilServed(kube: KubeClient, definition: Definition): Pro
     if (!conditionOf(status, "Established")) continue;
     kube.discovery.forget();
     try {
-      for (const { name } of served)
+      for (const { name } of served) {
         await kube.discovery.resourceFor({ apiVersion: `${group}/${name}`, kind: `${names?.kind}` });
+      }
       return;
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;

@@ -91,6 +91,7 @@ export async function showDryRun(
     ...planned.values(),
     ...live.filter(({ key }) => !planned.has(key)),
   ];
-  for (const { object } of (await duePrunes(kube, surplus, afterwards)).toReversed())
+  for (const { object } of (await duePrunes(kube, surplus, afterwards)).toReversed()) {
     report(object, "pruned (dry run)");
+  }
 }

@@ -96,8 +96,9 @@ export function defineClientCommand<const Declared extends Options>(definition: 
       if (format === "json") await printJson(printout.json);
       else {
         if (printout.text) process.stdout.write(`${printout.text}\n`);
-        if (printout.verbatim)
+        if (printout.verbatim) {
           process.stdout.write(process.stdout.isTTY ? safeLines(printout.verbatim) : printout.verbatim);
+        }
         for (const note of printout.notes ?? []) process.stderr.write(`${safeText(note)}\n`);
       }
       return printout.status;

@@ -78,8 +78,9 @@ export async function printPolicyDiff(api: ApiClient, request: DiffRequest, limi
   if (Object.values(totals).some((total) => total > limit)) {
     notes.push(`Only the first ${limit} of each effect are listed; --limit lists more.`);
   }
-  if (unknownClusters.length > 0)
+  if (unknownClusters.length > 0) {
     notes.push(`Left out, as their first sync has not ended: ${inWords(unknownClusters)}.`);
+  }
   const text = effects.length > 0 ? [listing, byRule, summary].join("\n\n") : summary;
   return { json: { version, totals, rules, effects, unknownClusters }, text, notes };
 }

@@ -6,7 +6,12 @@ import { CheckResults } from "../components/check-results.tsx";
 import { Field, PostForm, Select } from "../components/forms.tsx";
 import { page, type View, type Visit } from "../page.tsx";
 
-function requestIn({ form }: Visit) {
+interface CheckRequest {
+  body: string;
+  query: { cluster?: string; namespace?: string; partial: boolean; file: string };
+}
+
+function requestIn({ form }: Visit): CheckRequest {
   const query = {
     cluster: form.get("cluster") || undefined,
     namespace: form.get("namespace")?.trim() || undefined,

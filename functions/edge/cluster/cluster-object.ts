@@ -30,7 +30,12 @@ interface Running {
   delivery: Delivery;
 }
 
-function featuresOf({ cluster, delivery }: Running) {
+type RunningFeatures = { deliveries: Delivery } & Pick<
+  Cluster,
+  "status" | "notices" | "checks" | "inspection" | "meter" | "remediations" | "permits" | "policyPreview"
+>;
+
+function featuresOf({ cluster, delivery }: Running): RunningFeatures {
   return {
     deliveries: delivery,
     status: cluster.status,
@@ -49,7 +54,7 @@ interface RegistrationFeature {
   remove(): Promise<void>;
 }
 
-export type ClusterFeatures = ReturnType<typeof featuresOf> & { registration: RegistrationFeature };
+export type ClusterFeatures = RunningFeatures & { registration: RegistrationFeature };
 
 /** The Durable Object of one cluster. It stores nothing until the cluster is registered. */
 export class ClusterObject extends DurableObject<Env> {

@@ -124,8 +124,8 @@ export class Cluster {
       if (epoch === undefined) return undefined;
       const coverage = new Coverage(database);
       coverage.startEpoch(request.namespaces);
-      const run = { instance: null, hashKeyId: null };
-      const alike = sameJson({ ...last, ...run }, { ...request, ...run });
+      const ignored = { instance: null, hashKeyId: null };
+      const alike = sameJson({ ...last, ...ignored }, { ...request, ...ignored });
       if (coverage.save() || !alike) this.evaluation.everythingAgain();
       return epoch;
     });

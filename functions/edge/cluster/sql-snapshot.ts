@@ -8,6 +8,9 @@ import type { Database } from "../database.ts";
 /** How much JSON a snapshot keeps parsed. An object pushed out keeps its facts, and is read again if needed. */
 const PARSED_BUDGET = 2_000_000;
 
+/** SQLite reads a negative `LIMIT` as none. */
+const NO_SQL_LIMIT = -1;
+
 /** Bodies come with their rows when they are small, and are otherwise read one at a time. */
 export const ROW_COLUMNS = "id, key, hash, iif(octet_length(body) < 16384, body, NULL) AS body";
 
@@ -107,12 +110,12 @@ export class SqlSnapshot implements Snapshot {
   lookup(index: Index, term: string, limit: number): readonly StoredEntry[] | undefined {
     if (index.types !== "any" && !index.types.some((type) => this.holds(type))) return NOTHING;
     const stored = storedTerm(index, term);
-    let found = this.#postings.get(stored) ?? -1;
-    if (typeof found === "number" && found < limit) {
+    let found = this.#postings.get(stored);
+    if (found === undefined || (typeof found === "number" && found < limit)) {
       const rows = this.#database.all<ObjectRow>(
         "SELECT id, key, hash FROM terms JOIN objects ON id = object WHERE term = ? LIMIT ?",
         stored,
-        Number.isFinite(limit) ? limit + 1 : -1,
+        Number.isFinite(limit) ? limit + 1 : NO_SQL_LIMIT,
       );
       found = rows.length > limit ? limit : this.#adoptAll(rows);
       this.#postings.set(stored, found);

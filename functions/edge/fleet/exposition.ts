@@ -46,8 +46,9 @@ class Samples {
     const labels = { cluster };
     for (const [severity, count] of Object.entries(findings)) this.add("findings", count, { cluster, severity });
     this.add("cluster_ready", Number(status.phase === "ready"), labels);
-    if (status.lastSeenAt)
+    if (status.lastSeenAt) {
       this.add("cluster_last_seen_timestamp_seconds", Date.parse(status.lastSeenAt) / 1000, labels);
+    }
     this.add("cluster_objects", status.objects, labels);
     this.add("cluster_not_evaluated", status.notEvaluated, labels);
     const totals = vitals?.totals ?? NO_COUNTS;

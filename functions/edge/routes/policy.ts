@@ -30,8 +30,9 @@ async function answerEdit({ env }: EditCall, inForce: PolicyInForce): Promise<Re
 
 function versionIn(text: string): number | undefined {
   if (text === "current") return undefined;
-  if (!/^\d{1,15}$/.test(text))
+  if (!/^\d{1,15}$/.test(text)) {
     throw new Problem(404, `A version of the policy is a number or "current", not "${text}".`);
+  }
   return Number(text);
 }
 

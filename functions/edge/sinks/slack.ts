@@ -109,8 +109,9 @@ export class Slack {
     if (refusal) return { refusal };
     const { ok, error, channel, ts } = parsed(text);
     if (ok) return { posted: typeof channel === "string" && typeof ts === "string" ? { channel, ts } : undefined };
-    if (typeof error !== "string" || !ERROR_CODE.test(error))
+    if (typeof error !== "string" || !ERROR_CODE.test(error)) {
       return { refusal: { reason: "the answer is not Slack's" } };
+    }
     return { refusal: { reason: error, permanent: !PASSING_ERRORS.has(error) } };
   }
 }

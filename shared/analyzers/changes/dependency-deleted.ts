@@ -26,8 +26,9 @@ function observe(subject: Subject, view: View): Notes | undefined {
     const what = `${kindOfType(type)} ${name}`;
     const found = view.follow(needed, subject).find(({ key }) => key === target);
     note(what, path, found !== undefined);
-    if (found)
+    if (found) {
       for (const used of keys) note(`Key ${used.key} of ${what}`, used.path, dataKeys(found).includes(used.key));
+    }
   }
   for (const backend of SERVICE_USERS.includes(subject.type) ? backendsOf(subject.object, subject) : []) {
     const name = backend.namespace === subject.namespace ? backend.service : `${backend.namespace}/${backend.service}`;

@@ -75,8 +75,9 @@ export const safeguardRemoved = defineChangeRule<KubeObject, Notes>({
   }),
   observe(workload, view) {
     const parked = isParked(view, workload);
-    if (parked && view.follow(workloadRef.inverse, workload).every((rollout) => isParked(view, rollout)))
+    if (parked && view.follow(workloadRef.inverse, workload).every((rollout) => isParked(view, rollout))) {
       return undefined;
+    }
     const pod = podTemplateOf(workload.type, workload.object)?.spec;
     const notes: Notes = { has: [], memory: [] };
     if (parked) notes.delegated = BESIDE_TEMPLATE;

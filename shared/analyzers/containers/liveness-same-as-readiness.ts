@@ -25,8 +25,9 @@ function patience({ periodSeconds, failureThreshold, timeoutSeconds }: Probe): n
 
 function restartsWhenUnready({ container, running }: PlacedContainer): Flaw | undefined {
   const { livenessProbe, readinessProbe } = container;
-  if (!running || !livenessProbe || !readinessProbe || patience(livenessProbe) > patience(readinessProbe))
+  if (!running || !livenessProbe || !readinessProbe || patience(livenessProbe) > patience(readinessProbe)) {
     return undefined;
+  }
   const request = requestOf(livenessProbe, container);
   if (!request || !sameJson(request, requestOf(readinessProbe, container))) return undefined;
   return {

@@ -10,8 +10,9 @@ function unknownPort({ container, running }: PlacedContainer): Flaw | undefined 
     const probe = container[field];
     const port = (probe?.httpGet ?? probe?.tcpSocket)?.port;
     // A number in quotes is no name: manifest-invalid reports it.
-    if (typeof port !== "string" || itemsOf(container.ports).some(({ name }) => name === port) || /^\d*$/.test(port))
+    if (typeof port !== "string" || itemsOf(container.ports).some(({ name }) => name === port) || /^\d*$/.test(port)) {
       continue;
+    }
     return {
       path: `/${field}/${probe?.httpGet ? "httpGet" : "tcpSocket"}/port`,
       clause: `declares no port named "${port}", so its ${field} can never be run`,

@@ -82,8 +82,9 @@ type Note = (path: string, clause: string) => void;
 /** Visits the security context of the pod and of each container. Paths given to `note` lead from the context. */
 export function eachContext(pod: Pod, report: Report, visit: (context: SecurityContext, note: Note) => void): void {
   const { securityContext } = pod.spec;
-  if (securityContext)
+  if (securityContext) {
     visit(securityContext, (path, clause) => report(undefined, `/spec/securityContext${path}`, clause));
+  }
   eachContainerContext(pod, report, visit);
 }
 

@@ -63,8 +63,9 @@ export const podSecurityRejected = definePodRule({
   },
   check(pod, view, workload) {
     const level = namespaceLabel(view, workload, ENFORCE_LABEL);
-    if (level === undefined || level === "privileged" || isFinished(workload.type, workload.object.status))
+    if (level === undefined || level === "privileged" || isFinished(workload.type, workload.object.status)) {
       return undefined;
+    }
     // A Pod that a cluster holds is past admission, and nothing will create it again.
     if (workload.type === POD && (view.origin === "cluster" || isStored(workload.object))) return undefined;
     const pinned = parseRelease(namespaceLabel(view, workload, `${ENFORCE_LABEL}-version`) ?? "");

@@ -15,8 +15,9 @@ export const pssHostPath: Control = {
   }),
   inspect({ spec }, report) {
     spec.volumes?.forEach((volume, i) => {
-      if (volume?.hostPath != null)
+      if (volume?.hostPath != null) {
         report(undefined, `/spec/volumes/${i}/hostPath`, `mounts a path of its node as volume "${volume.name}"`);
+      }
     });
   },
 };

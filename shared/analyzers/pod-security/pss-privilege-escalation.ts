@@ -15,8 +15,9 @@ export const pssPrivilegeEscalation: Control = {
   inspect(pod, report, standard) {
     if (standard.release < 8 || isSparedAsWindows(pod, standard)) return;
     eachContainerContext(pod, report, ({ allowPrivilegeEscalation }, note) => {
-      if (allowPrivilegeEscalation !== false)
+      if (allowPrivilegeEscalation !== false) {
         note("/allowPrivilegeEscalation", "does not set allowPrivilegeEscalation to false");
+      }
     });
   },
 };

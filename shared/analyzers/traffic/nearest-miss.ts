@@ -40,14 +40,16 @@ export function nearestMiss(selector: Selector, service: Entry, graph: Graph): s
     if (away && missed.length > 0) continue;
     const cost =
       missed.length * 8 + (away ? 4 : 0) + (workload.name === service.name ? 0 : 2) + Number(workload.type === POD);
-    if (!best || cost < best.cost || (cost === best.cost && byKey(workload, best.workload) < 0))
+    if (!best || cost < best.cost || (cost === best.cost && byKey(workload, best.workload) < 0)) {
       best = { workload, missed, cost };
+    }
   }
   if (!best) return undefined;
   const { workload, missed } = best;
   const name = `The nearest is ${kindOfType(workload.type)} ${workload.name}`;
-  if (workload.namespace !== service.namespace)
+  if (workload.namespace !== service.namespace) {
     return `${name}, which matches but is in namespace ${workload.namespace}.`;
+  }
   if (missed.length === 0) return `${name}, which never has that many pods.`;
   const labels = podLabels(workload);
   const has = missed.filter(({ key }) => Object.hasOwn(labels, key)).map(({ key }) => `${key}=${labels[key]}`);

@@ -69,8 +69,9 @@ export const networkpolicyBlocksDns = defineRule({
     const policy = blockingPolicy(view.follow(policySelection.selectors, workload), view);
     const pod = policy && podTemplateOf(workload.type, workload.object)?.spec;
     if (!policy || !pod || pod.hostNetwork) return undefined;
-    if (view.follow(localCniPolicies, workload).length + view.follow(globalCniPolicies, workload).length > 0)
+    if (view.follow(localCniPolicies, workload).length + view.follow(globalCniPolicies, workload).length > 0) {
       return undefined;
+    }
     return onAbsence(view, [NETWORK_POLICY], workload.namespace, {
       path: `${WORKLOAD_SHAPES.get(workload.type)?.templatePath}/metadata/labels`,
       message: `NetworkPolicy ${policy.name} restricts its egress, and no policy that selects it allows DNS on port 53.`,

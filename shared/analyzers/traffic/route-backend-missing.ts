@@ -46,8 +46,9 @@ const grants = commonTerm(
 function judgeGrant(backend: Backend, route: Entry, view: View): Verdict {
   if (backend.namespace === route.namespace) return undefined;
   const enough = permissionsFor(route, backend);
-  if (view.follow(grants, route).some((grant) => granted(grant).some((term) => enough.includes(term))))
+  if (view.follow(grants, route).some((grant) => granted(grant).some((term) => enough.includes(term)))) {
     return undefined;
+  }
   const service = `${backend.namespace}/${backend.service}`;
   return onAbsence(view, [REFERENCE_GRANT], backend.namespace, {
     path: backend.path,

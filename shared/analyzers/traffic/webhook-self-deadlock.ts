@@ -71,8 +71,9 @@ export const webhookSelfDeadlock = defineRule<WebhookConfiguration>({
 
       const namespaces = selectorOf(webhook.namespaceSelector ?? {});
       const home = view.follow(backendNamespaces, configuration).find(({ name }) => name === namespace);
-      if (!matchesLabels(namespaces, home ? namespaceFacts(home).labels : { [NAME_LABEL]: namespace }))
+      if (!matchesLabels(namespaces, home ? namespaceFacts(home).labels : { [NAME_LABEL]: namespace })) {
         return undefined;
+      }
       if (!home && namespaces.some(({ key }) => key !== NAME_LABEL)) {
         return { notEvaluated: `the labels of Namespace ${namespace} are not in view` };
       }

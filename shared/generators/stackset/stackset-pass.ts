@@ -33,8 +33,9 @@ function stackSetStatus(stackSet: StackSet, states: readonly StackState[], versi
 export function passOverStackSet(pass: Pass, owner: Subject<StackSet>, graph: Graph, setting: PassSetting): void {
   const stackSet = owner.object;
   refuseMisfit(stackSet, setting);
-  if (stackSet.spec?.stackTemplate?.spec == null)
+  if (stackSet.spec?.stackTemplate?.spec == null) {
     throw new SpecError(TEMPLATE_SPEC, "spec.stackTemplate.spec is missing");
+  }
   const routed = backendPortOf(stackSet) !== undefined;
 
   const stacks = ownedBy(owner, graph).filter(({ type }) => type === STACK) as Subject<Stack>[];

@@ -79,8 +79,9 @@ export function bindingFields(scope: "namespace" | "cluster"): Fields {
   const subject = struct<{ kind: string; name: string; apiGroup?: string; namespace?: string }>(
     { "kind!": choice("ServiceAccount", "User", "Group"), ...each("name! namespace apiGroup", text) },
     ({ kind, name, apiGroup, namespace }) => {
-      if (kind === "ServiceAccount" && !isSubdomain(name))
+      if (kind === "ServiceAccount" && !isSubdomain(name)) {
         return fault("/name", "must be the name of a ServiceAccount");
+      }
       const group = kind === "ServiceAccount" ? "" : RBAC_GROUP;
       if (apiGroup && apiGroup !== group) return fault("/apiGroup", `must be ${group || "empty"} for a ${kind}`);
       return scope === "cluster" && kind === "ServiceAccount" && !namespace

@@ -195,7 +195,10 @@ export function firstRepeat<Item>(items: readonly Item[], identity: (item: Item)
   const seen = new Set<unknown>();
   return items.findIndex((item) => {
     const id = identity(item);
-    return id !== undefined && seen.size === seen.add(id).size;
+    if (id === undefined) return false;
+    if (seen.has(id)) return true;
+    seen.add(id);
+    return false;
   });
 }
 

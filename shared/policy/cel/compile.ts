@@ -163,8 +163,9 @@ class Scope implements Compiler {
 
   #list(nodes: readonly ASTNode[]): Program {
     const items = this.#all(nodes);
-    if (items.every(({ constant }) => constant !== undefined))
+    if (items.every(({ constant }) => constant !== undefined)) {
       return literal(items.map(({ constant }) => constant ?? null));
+    }
     return { run: (activation, locals) => items.map(({ run }) => run(activation, locals)), type: "list" };
   }
 

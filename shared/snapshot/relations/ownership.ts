@@ -19,7 +19,11 @@ import { NOTHING } from "../snapshot.ts";
 const STACK_TYPES = [STACK, STACK_SET];
 const CONTROLLERS = [...WORKLOADS.filter((type) => !STACK_TYPES.includes(type)), SCALED_OBJECT];
 
-function keysOf(owner: Partial<OwnerReference> | undefined, namespace: string, types: readonly string[]) {
+function keysOf(
+  owner: Partial<OwnerReference> | undefined,
+  namespace: string,
+  types: readonly string[],
+): readonly string[] {
   if (!owner) return NOTHING;
   const type = typeOf({ apiVersion: String(owner.apiVersion), kind: String(owner.kind) });
   return types.includes(type) ? [keyOf(type, namespace, String(owner.name))] : NOTHING;

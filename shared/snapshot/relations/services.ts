@@ -92,8 +92,9 @@ export function portTerm(name: string, protocol: string | undefined): string {
 export const namedPorts = defineFact(WORKLOADS, (workload, { type }): readonly string[] => {
   const terms: string[] = [];
   for (const { container, running } of containersOf(podTemplateOf(type, workload)?.spec)) {
-    for (const { name, protocol } of itemsOf(container.ports))
+    for (const { name, protocol } of itemsOf(container.ports)) {
       if (running && name) terms.push(portTerm(name, protocol));
+    }
   }
   return terms;
 });

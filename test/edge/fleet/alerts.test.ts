@@ -2,9 +2,9 @@ import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { MAX_UNDELIVERED_MESSAGES } from "../../../functions/edge/fleet/alerts/slack-undelivered.ts";
 import { pressOf } from "../../../shared/alerts/buttons.ts";
 import { DEFAULT_POLICY_TEXT } from "../../../shared/policy/policy.ts";
+import { fleetInNode } from "../../support/fleet-in-node.ts";
 import { seeded } from "../../support/random.ts";
 import { buttonsOf, interactionOf, startSlack, wordsOf } from "../../support/slack.ts";
-import { fleetInNode } from "./fleet-in-node.ts";
 
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3600_000, 86_400_000];
 const CLUSTERS = Array.from({ length: 50 }, (_, index) => `c${String(index).padStart(2, "0")}`);

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { SEVERITIES } from "../../../shared/engine/finding.ts";
+import { fleetInNode } from "../../support/fleet-in-node.ts";
 import { seeded } from "../../support/random.ts";
-import { fleetInNode } from "./fleet-in-node.ts";
 
 const CHOICES = { cluster: ["a", "b", "c"], rule: ["r1", "r2", "r3"], namespace: ["shop", "web"] };
 const TIME = "2026-01-01T00:00:00.000Z";

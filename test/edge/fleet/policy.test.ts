@@ -59,7 +59,8 @@ test("it reaches more clusters than an edit waits for", async () => {
   const { pendingClusters } = await fleet.features.policy.apply(policyText({}), "policy", { actor: "root" });
   expect(pendingClusters).toBe(10);
   await fleet.pass(0);
-  expect([...fleet.members.values()].every(({ cluster }) => cluster.stores.policy.version === 1)).toBe(true);
+  const versions = [...fleet.members.values()].map(({ cluster }) => cluster.stores.policy.version);
+  expect(versions).toEqual(Array(210).fill(1));
   expect((await diff(policyText({}))).flatMap(({ unknownClusters }) => unknownClusters)).toHaveLength(210);
 });
 

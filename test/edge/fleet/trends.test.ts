@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { NO_COUNTS } from "../../../shared/protocol/vitals.ts";
-import { fleetInNode } from "./fleet-in-node.ts";
+import { fleetInNode } from "../../support/fleet-in-node.ts";
 
 const HOUR = 3600_000;
 const START = Date.UTC(2027, 2, 1);

@@ -41,7 +41,7 @@ beforeAll(async () => {
     risky(),
     risky("chart", { annotations: { "meta.helm.sh/release-name": "x" } }),
   ]).connect();
-  await waitFor(async () => (await service.call("GET", "/v1/clusters/prod")).status.phase === "ready");
+  await service.untilReady("prod");
 });
 beforeEach(() => put(DEFAULT_POLICY_TEXT));
 afterAll(() => service.stop());

@@ -33,7 +33,8 @@ interface Cursor {
 }
 
 function orderKey({ detail, serial }: Numbered): string | number {
-  return "finding" in detail ? detail.finding.id : "remediation" in detail ? detail.remediation.finding : serial;
+  if ("finding" in detail) return detail.finding.id;
+  return "remediation" in detail ? detail.remediation.finding : serial;
 }
 
 /** Drains the outbox into one sink: at least once, and in order for each finding. */

@@ -41,8 +41,9 @@ export class Remediations implements ClusterFeature {
   undo(id: string, actor: string): Remediation {
     const stored = this.#require(id);
     const { state, stage, rule, undoRequestedBy } = stored.remediation;
-    if (state !== "applied")
+    if (state !== "applied") {
       throw new Problem(409, `Remediation ${id} is ${state}; only an applied one can be undone.`);
+    }
     if (undoRequestedBy !== undefined) return stored.remediation;
     const action = undoing(stored, "", this.#stores);
     if (typeof action === "string") throw new Problem(409, `Remediation ${id} cannot be undone: ${action}.`);

@@ -42,8 +42,9 @@ export class Views {
     const view = this.#viewOf(threaded ? shown : shown.filter(isAnnounced));
     const hasButtons = threaded && this.#slack.signingSecret !== undefined;
     if (view && hasButtons) view.buttons = { message: id, cause };
-    if (view && snoozed_by !== null && quiet_until > Date.now())
+    if (view && snoozed_by !== null && quiet_until > Date.now()) {
       view.snoozed = { member: snoozed_by, until: quiet_until };
+    }
     return view;
   }
 

@@ -39,8 +39,9 @@ export class PolicyStore extends FleetFeature {
       "SELECT * FROM policies WHERE version = ?",
       version,
     );
-    if (!row)
+    if (!row) {
       throw new Problem(404, `There is no version ${version} of the policy. The last ${VERSIONS_KEPT} are kept.`);
+    }
     return { ...JSON.parse(row.about), text: row.text };
   }
 

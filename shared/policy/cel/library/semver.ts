@@ -18,8 +18,9 @@ function parseVersion(text: string, normalize = false): Version | undefined {
   const [, core, prerelease, build] = VERSION.exec(normalize ? normalized(text) : text) ?? [];
   if (core === undefined) return undefined;
   const [numbers, labels] = [core.split("."), prerelease?.split(".") ?? []];
-  if ([...numbers, ...labels].some((part) => /^(0\d+)?$/.test(part)) || build?.split(".").includes(""))
+  if ([...numbers, ...labels].some((part) => /^(0\d+)?$/.test(part)) || build?.split(".").includes("")) {
     return undefined;
+  }
   return new Opaque("semver", `${core}-${labels}`, {
     release: numbers.map(BigInt),
     prerelease: labels.map((part) => (isNumeric(part) ? BigInt(part) : part)),

@@ -1,7 +1,7 @@
 import { vi } from "vitest";
-import { createFleet } from "../../../functions/edge/fleet/features.ts";
-import { FLEET_MIGRATIONS } from "../../../functions/edge/fleet/schema.ts";
-import { localDatabase } from "../../support/local-cluster.ts";
+import { createFleet } from "../../functions/edge/fleet/features.ts";
+import { FLEET_MIGRATIONS } from "../../functions/edge/fleet/schema.ts";
+import { localDatabase } from "./local-cluster.ts";
 
 const STATUS = { phase: "ready", allow: [], objects: 0, incomplete: {}, notEvaluated: 0 };
 
