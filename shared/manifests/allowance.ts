@@ -1,5 +1,6 @@
+import { EVENT_ID, type Event } from "js-yaml";
 import { LimitError } from "../errors.ts";
-import { valuesInJson } from "./json.ts";
+import { tallyJson } from "./json.ts";
 import { MAX_POSTED, pastRequestLimit } from "./limits.ts";
 
 /**
@@ -8,6 +9,12 @@ import { MAX_POSTED, pastRequestLimit } from "./limits.ts";
  */
 const YAML_MARK = /[[{]{201,}|[\n\r\0,[{]|[-:?][ \t,\]}]/g;
 const YAML_PIECE = /\r\n?|\n|\\.|''/g;
+
+function countOf(mark: string, text: string): number {
+  let count = 0;
+  for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + 1)) count++;
+  return count;
+}
 
 function matchesMoreThan(limit: number, pattern: RegExp, text: string): boolean {
   if (text.length <= limit) return false;
@@ -25,6 +32,7 @@ export class Allowance {
   #documents = 0;
   #objects = 0;
   #values = 0;
+  #maps = 0;
 
   takeDocument(): void {
     if (++this.#documents > MAX_POSTED.objects) throw pastRequestLimit(MAX_POSTED.objects, "documents");
@@ -34,13 +42,19 @@ export class Allowance {
     if (++this.#objects > MAX_POSTED.objects) throw pastRequestLimit(MAX_POSTED.objects, "objects");
   }
 
-  takeValues(count: number): void {
-    this.#values += count;
-    if (this.#values > MAX_POSTED.values) throw pastRequestLimit(MAX_POSTED.values, "values");
+  takeJson(text: string): void {
+    if (text.length <= 2 * MAX_POSTED.maps) return;
+    // Counting the marks inside strings too is far quicker, and clears all ordinary input.
+    const maps = countOf("{", text);
+    const atMost = { maps, values: maps + countOf("[", text) + countOf(",", text) };
+    this.#take(atMost.maps > MAX_POSTED.maps || atMost.values > MAX_POSTED.values ? tallyJson(text) : atMost);
   }
 
-  takeJson(text: string): void {
-    if (text.length > MAX_POSTED.values) this.takeValues(valuesInJson(text));
+  takeYaml(events: readonly Event[]): void {
+    let maps = 0;
+    for (const { type } of events) if (type === EVENT_ID.MAPPING) maps++;
+    // A map's member is two events, and so is an empty map or list.
+    this.#take({ values: events.length / 2, maps });
   }
 
   /** The parser joins a text from a piece for each line and escape, and the pieces stay until the text is used. */
@@ -56,5 +70,12 @@ export class Allowance {
       `a YAML document has more than ${MAX_POSTED.yamlMarks} lines, keys and items, which is the limit for one ` +
         "request; part it with ---, send valid JSON, or use the command line",
     );
+  }
+
+  #take({ values, maps }: { values: number; maps: number }): void {
+    this.#values += values;
+    this.#maps += maps;
+    if (this.#values > MAX_POSTED.values) throw pastRequestLimit(MAX_POSTED.values, "values");
+    if (this.#maps > MAX_POSTED.maps) throw pastRequestLimit(MAX_POSTED.maps, "maps");
   }
 }

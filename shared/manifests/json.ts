@@ -43,15 +43,16 @@ export function endOfValue(text: string, start: number): number {
   return text.length;
 }
 
-/** About how many values the text holds, by its commas and opening brackets. */
-export function valuesInJson(text: string): number {
-  let values = 0;
+/** About how many values the text holds, by its commas and opening brackets, and how many of them are maps. */
+export function tallyJson(text: string): { values: number; maps: number } {
+  let [values, maps] = [0, 0];
   for (let at = 0; at < text.length; ) {
     const unit = text.charCodeAt(at);
     if (unit === COMMA || unit === OPEN_MAP || unit === OPEN_LIST) values++;
+    if (unit === OPEN_MAP) maps++;
     at = unit === QUOTE ? endOfString(text, at) : at + 1;
   }
-  return values;
+  return { values, maps };
 }
 
 /** The start of the item or key after the value at `start`, or -1 if that was the last. */

@@ -18,6 +18,7 @@ export function aliasAllowance(length: number): number {
 export const MAX_POSTED = {
   objects: 50_000,
   values: 2_000_000,
+  maps: 500_000,
   yamlPieces: 1_200_000,
   /** In one document. */
   yamlMarks: 400_000,

@@ -66,8 +66,7 @@ export class YamlReader {
     this.#allowance?.admitYamlDocument(text);
     try {
       const events = eventsIn(text);
-      // A map's member is two events, and so is an empty map or list.
-      this.#allowance?.takeValues(events.length / 2);
+      this.#allowance?.takeYaml(events);
       return new ValueBuilder(text, events, start, this.#budget).documents().map((value, index) => ({
         format: "yaml",
         start,

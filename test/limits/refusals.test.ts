@@ -44,6 +44,13 @@ describe("the command line, with a heap of 64 MB", () => {
     expect(status).toBe(2);
   });
 
+  test("checks an object with a million faults", async () => {
+    const input = JSON.stringify(aDeployment({ template: { spec: { containers: Array(1e6).fill(1) } } }));
+    const { status, stdout } = await runCli(["check", "-"], { input, env });
+    expect(stdout).toContain("at least 1000 faults");
+    expect(status).toBe(1);
+  });
+
   test("checks an object of 1.5 MB", async () => {
     const input = `${HEAD}data: {text: ${"x".repeat(1.5 * 2 ** 20)}}`;
     expect(await runCli(["check", "-"], { input, env })).toMatchObject({ status: 0, stderr: "" });
@@ -71,10 +78,12 @@ describe("the service", () => {
   test.each([
     ["check", "400000 lines", () => `${"a: b\n".repeat(1e6)}]`],
     ["check", "1200000 lines and escapes", () => `a: "${"\\t".repeat(8e6)}"`],
-    ["check", "2000000 values", () => `{"a":[${"{},".repeat(5e6)}{}]}`],
+    ["check", "2000000 values", () => `{"a":[${"1,".repeat(5e6)}1]}`],
+    ["check", "500000 maps", () => `{"a":[${"{},".repeat(6e5)}{}]}`],
+    ["check", "500000 maps", () => `[${"{},".repeat(19e4)}]\n---\n`.repeat(3)],
     ["plan", "2000000 values", () => `{"manifests":[${"{},".repeat(5e6)}{}]}`],
     ["check", "50000 documents", () => "---\n".repeat(1e6)],
-    ["check", "50000 documents", () => "{}".repeat(1e6)],
+    ["check", "50000 documents", () => "{}".repeat(1e5)],
     ["check", "50000 objects", () => "a\n...\n".repeat(1e5)],
     ["check", "50000 objects", () => `kind: List\nitems: [${"1,".repeat(1e5)}]`],
     ["check", "30000 findings", () => workloads(2e4, { template })],

@@ -3,7 +3,7 @@ import { SCALED_OBJECT } from "../../kubernetes/types.ts";
 import { faultsOf, VALIDATED_TYPES } from "../../kubernetes/validation/kinds.ts";
 import { scaledObjectCounts } from "../../kubernetes/validation/scaling.ts";
 import type { Fault } from "../../kubernetes/validation/schema.ts";
-import { describeFault } from "../../kubernetes/validation/schema.ts";
+import { describeFault, MAX_FAULTS } from "../../kubernetes/validation/schema.ts";
 import { MISGROUPED_TYPES, unservedVersion } from "../../kubernetes/validation/served.ts";
 import {
   aBudget,
@@ -67,7 +67,8 @@ export const manifestInvalid = defineRule({
     else if (type === SCALED_OBJECT) faults = scaledObjectCounts(object, release);
     const first = faults?.[0];
     if (!faults || !first) return undefined;
-    const others = faults.length > 1 ? ` It has ${faults.length} faults in all.` : "";
+    const total = faults.length < MAX_FAULTS ? faults.length : `at least ${faults.length}`;
+    const others = faults.length > 1 ? ` It has ${total} faults in all.` : "";
     return {
       path: first.path,
       message: `Kubernetes would refuse this ${object.kind}: ${describeFault(first)}.${others}`,

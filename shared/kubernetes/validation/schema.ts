@@ -23,11 +23,15 @@ export function fault(path: string, problem: string): Fault[] {
   return [{ path, problem }];
 }
 
+/** A list of a million bad items would otherwise take hundreds of megabytes to describe. */
+export const MAX_FAULTS = 1000;
+
 /** Adds the faults of the field or item `key` to those found so far. */
 export function gather(found: Faults, key: string | number, faults: Fault[]): Fault[] {
   const all = found ?? [];
   const segment = pointerSegment(String(key));
-  for (const { path, problem } of faults) all.push({ path: `/${segment}${path}`, problem });
+  for (const { path, problem } of faults.slice(0, Math.max(0, MAX_FAULTS - all.length)))
+    all.push({ path: `/${segment}${path}`, problem });
   return all;
 }
 
