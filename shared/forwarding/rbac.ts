@@ -1,3 +1,4 @@
+import { WORKLOAD_TYPES } from "../generators/rollout-history/release.ts";
 import * as types from "../kubernetes/types.ts";
 import { REPLICATED_WORKLOADS } from "../kubernetes/workloads.ts";
 import type { Grant } from "../protocol/wire.ts";
@@ -13,18 +14,7 @@ export interface PolicyRule {
 type Access = [verbs: string[], types: readonly string[], subresource?: string];
 
 const STACK_CHILDREN = [types.DEPLOYMENT, types.HPA, types.SERVICE, types.INGRESS, types.ROUTE_GROUP];
-const RECORDED = [
-  types.KRUISE_ROLLOUT,
-  types.DEPLOYMENT,
-  types.STATEFUL_SET,
-  types.DAEMON_SET,
-  types.CLONE_SET,
-  types.KRUISE_STATEFUL_SET,
-  types.KRUISE_DAEMON_SET,
-  types.SERVICE,
-  types.INGRESS,
-  types.HTTP_ROUTE,
-];
+const RECORDED = [types.KRUISE_ROLLOUT, ...WORKLOAD_TYPES, types.SERVICE, types.INGRESS, types.HTTP_ROUTE];
 
 const GRANTED: Record<Grant, Access[]> = {
   remediate: [
