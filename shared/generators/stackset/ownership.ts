@@ -70,6 +70,12 @@ export const namedOwner = reference({
   keys: ownerKeys,
 });
 
+// Nothing reads this fact, but defining it has the whole object compared: any change to a member of a StackSet's
+// family calls for a new pass.
+defineFact([STACK_SET, ...OWNED_TYPES], (object, entry) =>
+  entry.type === STACK_SET || ownerKeys(entry).length > 0 ? object : null,
+);
+
 export function ownedBy(owner: Subject, graph: Follower): Subject[] {
   const named = graph.follow(namedOwner.inverse, owner) as readonly Subject[];
   return named.filter(({ object }) => belongsTo(object, owner.object));
