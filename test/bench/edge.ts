@@ -59,10 +59,8 @@ async function firstSync() {
     rows.relist = (await rowsWritten(workerd)) - rows.first;
     return cpu;
   }
-  async function storing(workerd) {
-    await senderTo(`${workerd.url}/warm-up`, "none", 1)(warmUp);
-    return workerd.cpuFor(() => senderTo(`${workerd.url}/one`, "none", 1)(events));
-  }
+  // A warm-up makes the floor dearer, which would flatter the ratio.
+  const storing = (workerd) => workerd.cpuFor(() => senderTo(workerd.url, "none", 1)(events));
   const rounds = await inTurns(
     RUNS,
     () => onWorkerd(judging),

@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { API } from "../../shared/protocol/api.ts";
 
@@ -10,7 +10,19 @@ const filesIn = (folder, ending) =>
     .map((name) => join(folder, name));
 
 const DOCS = filesIn("docs", ".md");
+const PAGES = ["README.md", "CHANGELOG.md", ...DOCS];
 const withoutBlocks = (page) => read(page).replace(/^ *```[\s\S]*?^ *```/gm, "");
+
+/** As GitHub makes them from headings. */
+function anchorsOf(page) {
+  const headings = withoutBlocks(page).match(/(?<=^#+ ).*/gm);
+  return headings.map((heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
 
 function relativeLinksOf(page) {
   const targets =
@@ -19,6 +31,20 @@ function relativeLinksOf(page) {
       .match(/(?<=\]\()[^)]+/g) ?? [];
   return targets.filter((target) => !URL.canParse(target));
 }
+
+test("every relative link and anchor resolves", () => {
+  const anchors = new Map(PAGES.map((page) => [page, anchorsOf(page)]));
+  const broken = PAGES.flatMap((page) =>
+    relativeLinksOf(page)
+      .filter((link) => {
+        const [path, anchor] = link.split("#");
+        const file = path ? join(dirname(page), path) : page;
+        return anchor ? !anchors.get(file)?.includes(anchor) : !existsSync(file);
+      })
+      .map((link) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
 
 test("the README leads to every page", () => {
   expect(relativeLinksOf("README.md")).toEqual(expect.arrayContaining(DOCS));

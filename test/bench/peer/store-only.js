@@ -24,4 +24,4 @@ export class ClusterObject extends DurableObject {
 
 export class FleetObject extends DurableObject {}
 
-export default { fetch: (request, env) => env.CLUSTERS.getByName(request.url).fetch(request) };
+export default { fetch: (request, env) => env.CLUSTERS.getByName("one").fetch(request) };

@@ -16,12 +16,11 @@ export const SEVEN_RULES = [
 
 export const PEER_POLICY = join(import.meta.dirname, "../peer/peer.rego");
 
+const SCRATCH = mkdtempSync(join(tmpdir(), "fencepost-bench-"));
+process.once("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
+
 /** A new folder that is removed when the process ends. */
-export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "fencepost-bench-"));
-  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+export const scratchFolder = () => mkdtempSync(join(SCRATCH, "part-"));
 
 export const faultKey = ({ rule, kind, namespace, name }) => `${rule} ${kind} ${namespace} ${name}`;
 
