@@ -45,7 +45,8 @@ export class Database {
    * copy every page that a statement touches to a journal, so as to undo that statement alone.
    */
   insert(table: string, rows: readonly SqlValue[][], onConflict: "FAIL" | "IGNORE" = "FAIL"): void {
-    const width = rows[0]?.length ?? 1;
+    const width = rows[0]?.length;
+    if (width === undefined) return;
     const most = Math.floor(MAX_VALUES / width);
     const tuple = `(${Array(width).fill("?")})`;
     const single = `INSERT OR ${onConflict} INTO ${table} VALUES ${tuple}`;

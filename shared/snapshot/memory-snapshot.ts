@@ -5,8 +5,8 @@ import { branchOf, type Index, NOTHING, type Snapshot, TERM_SEPARATOR, termsOf }
 export type Completeness = (type: string, namespace: string) => boolean;
 
 /** Files are the whole of each namespace that they put something in, but never of `kube-system` or the cluster scope. */
-export function completenessOfFiles(entries: readonly Subject[], further: readonly string[] = []): Completeness {
-  const namespaces = new Set(further);
+export function completenessOfFiles(entries: readonly Subject[]): Completeness {
+  const namespaces = new Set<string>();
   for (const entry of entries) namespaces.add(entry.type === NAMESPACE ? entry.name : entry.namespace);
   namespaces.delete("kube-system");
   namespaces.delete("");

@@ -1,13 +1,13 @@
 import { describeFix } from "../../../shared/engine/describe-fix.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { defineClientCommand } from "../service/client-command.ts";
-import { LIMIT_OPTION, printListing } from "../service/listing.ts";
+import { CLUSTER_FILTER, LIMIT_OPTION, printListing } from "../service/listing.ts";
 
 export const command = defineClientCommand({
   name: "audit",
   description: "Shows who approved, undid or changed what, with each patch and its outcome.",
   options: {
-    cluster: { type: "string", value: "ID", help: "Only in this cluster" },
+    cluster: CLUSTER_FILTER,
     subject: { type: "string", value: "ID", help: "Only of this remediation, cluster, token or policy version" },
     limit: LIMIT_OPTION,
   },

@@ -1,14 +1,14 @@
 import { describeFix } from "../../../shared/engine/describe-fix.ts";
 import { describeRef } from "../../../shared/kubernetes/object.ts";
 import { defineClientCommand } from "../service/client-command.ts";
-import { age, fields, LIMIT_OPTION, printListing } from "../service/listing.ts";
+import { age, CLUSTER_FILTER, fields, LIMIT_OPTION, NAMESPACE_FILTER, printListing } from "../service/listing.ts";
 
 export const command = defineClientCommand({
   name: "findings",
   description: "Shows the findings that are open in the fleet's clusters. It needs a read or admin token.",
   options: {
-    cluster: { type: "string", value: "ID", help: "Only in this cluster" },
-    namespace: { type: "string", short: "n", value: "NAME", help: "Only in this namespace" },
+    cluster: CLUSTER_FILTER,
+    namespace: NAMESPACE_FILTER,
     rule: { type: "string", value: "RULE", help: "Only of this rule" },
     severity: { type: "string", value: "SEVERITY,…", help: "Only of these: critical, high, medium, low" },
     limit: LIMIT_OPTION,

@@ -3,7 +3,7 @@ import { ROLLOUT_OUTCOMES, type Rollout } from "../../../shared/protocol/rollout
 import { elapsed } from "../../../shared/wording.ts";
 import { oneOf } from "../command.ts";
 import { defineClientCommand } from "../service/client-command.ts";
-import { age, LIMIT_OPTION, printListing, secondsIn } from "../service/listing.ts";
+import { age, CLUSTER_FILTER, LIMIT_OPTION, NAMESPACE_FILTER, printListing, secondsIn } from "../service/listing.ts";
 
 /** The images that it brings, or that it has none. */
 function describeChange({ images, previousImages, rollback }: Rollout): string {
@@ -15,8 +15,8 @@ export const command = defineClientCommand({
   name: "history",
   description: "Shows the rollouts in the fleet's clusters. It needs a read or admin token.",
   options: {
-    cluster: { type: "string", value: "ID", help: "Only in this cluster" },
-    namespace: { type: "string", short: "n", value: "NAME", help: "Only in this namespace" },
+    cluster: CLUSTER_FILTER,
+    namespace: NAMESPACE_FILTER,
     kind: { type: "string", value: "KIND", help: "Only of this kind, such as Deployment" },
     name: { type: "string", value: "NAME", help: "Only of workloads with this name" },
     outcome: { type: "string", value: "OUTCOME", help: `Only with one of: ${ROLLOUT_OUTCOMES.join(", ")}` },

@@ -3,7 +3,7 @@ import type { PolicyInForce } from "../../../shared/protocol/api/policy.ts";
 import { counted } from "../../../shared/wording.ts";
 import { readText } from "../input-files.ts";
 import { defineClientCommand, type Printout } from "../service/client-command.ts";
-import { limitIn, table } from "../service/listing.ts";
+import { CLUSTER_FILTER, limitIn, table } from "../service/listing.ts";
 import { printPolicyDiff } from "../service/policy-diff.ts";
 
 const EFFECTS_LISTED = 1000;
@@ -35,7 +35,7 @@ apply, diff and rollback need an admin token.`,
     "if-version": { type: "string", value: "N", help: "Refuse unless this version is still in force" },
     version: { type: "string", value: "N", help: "An earlier version" },
     to: { type: "string", value: "N", help: "The version to bring back (default: the one before that in force)" },
-    cluster: { type: "string", value: "ID", help: "Only in this cluster" },
+    cluster: CLUSTER_FILTER,
     limit: { type: "string", value: "N", help: `List the first N of each effect (default: ${EFFECTS_LISTED})` },
   },
   verbs: {

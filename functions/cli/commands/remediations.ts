@@ -5,7 +5,7 @@ import type { RemediationStatus } from "../../../shared/protocol/api/remediation
 import type { Remediation, RemediationState } from "../../../shared/protocol/remediations.ts";
 import type { ApiClient } from "../service/api-client.ts";
 import { defineClientCommand, type Printout } from "../service/client-command.ts";
-import { age, fields, LIMIT_OPTION, printListing, table } from "../service/listing.ts";
+import { age, CLUSTER_FILTER, fields, LIMIT_OPTION, printListing, table } from "../service/listing.ts";
 import { safeText } from "../terminal.ts";
 
 function printRemediation(remediation: Remediation): Printout {
@@ -71,7 +71,7 @@ export const command = defineClientCommand({
   description: `Shows and decides on the fixes proposed for live clusters. Deciding needs an admin token, and a fix is
 applied only where the forwarder runs with --allow remediate.`,
   options: {
-    cluster: { type: "string", value: "ID", help: "Only in this cluster" },
+    cluster: CLUSTER_FILTER,
     state: {
       type: "string",
       value: "STATE",

@@ -12,6 +12,8 @@ type ItemOf<Name extends RouteName, Field extends keyof AnswerOf<Name>> = Answer
 
 const LARGEST_PAGE = 1000;
 
+export const CLUSTER_FILTER = { type: "string", value: "ID", help: "Only in this cluster" } as const;
+export const NAMESPACE_FILTER = { type: "string", short: "n", value: "NAME", help: "Only in this namespace" } as const;
 export const LIMIT_OPTION = { type: "string", value: "N", help: "List only the first N" } as const;
 
 export function limitIn(option: string | undefined): number | undefined {
