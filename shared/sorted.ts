@@ -8,3 +8,11 @@ export function countWhile<Item>(items: readonly Item[], passes: (item: Item) =>
   }
   return low;
 }
+
+/** Sorts in place. V8's sort takes a kilobyte of scratch even for two items, and most short lists are in order. */
+export function inOrder<Item>(items: Item[], compare: (a: Item, b: Item) => number): Item[] {
+  for (let i = 1; i < items.length; i++) {
+    if (compare(items[i - 1] as Item, items[i] as Item) > 0) return items.sort(compare);
+  }
+  return items;
+}

@@ -5,6 +5,7 @@ import { InputError, LimitError, messageOf } from "../../shared/errors.ts";
 import { compareText } from "../../shared/kubernetes/object.ts";
 import { MAX_FILE_BYTES } from "../../shared/manifests/limits.ts";
 import { decodeText } from "../../shared/manifests/source.ts";
+import { expectInput } from "./large-input.ts";
 
 export const STANDARD_INPUT = "<stdin>";
 
@@ -34,6 +35,7 @@ async function drain(path: string, stream: AsyncIterable<Buffer>): Promise<Buffe
   for await (const chunk of stream) {
     size += chunk.length;
     requireWithinLimit(path, size);
+    expectInput(chunk.length);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
@@ -51,6 +53,7 @@ export async function readText(path: string): Promise<string> {
     if (path === "-") return decodeText(await standardInput());
     const stats = statSync(path);
     requireWithinLimit(path, stats.size);
+    expectInput(stats.size);
     return decodeText(stats.isFile() ? readFileSync(path) : await drain(path, createReadStream(path)));
   } catch (error) {
     throw unreadable(path, error);

@@ -6,7 +6,6 @@ import { documentsIn } from "../../shared/manifests/documents.ts";
 import { type Manifest, type Reading, readManifests, wholly } from "../../shared/manifests/read.ts";
 import { Source } from "../../shared/manifests/source.ts";
 import { type FoundFile, filesBelow, readText, STANDARD_INPUT, unreadable } from "./input-files.ts";
-import { noteInputRead } from "./large-input.ts";
 
 const KUSTOMIZATION = /^(?:kustomization\.ya?ml|Kustomization)$/;
 
@@ -29,9 +28,7 @@ async function patchesAmong(files: readonly FoundFile[]): Promise<Set<string>> {
 async function readFile(path: string, { skipOthers }: { skipOthers: boolean }): Promise<Reading> {
   const file = path === "-" ? STANDARD_INPUT : path;
   try {
-    const text = await readText(path);
-    await noteInputRead(text);
-    return readManifests(text, file, { skipOthers });
+    return readManifests(await readText(path), file, { skipOthers });
   } catch (error) {
     if (!skipOthers || !(error instanceof InputError)) throw error;
     return {

@@ -1,15 +1,22 @@
-const LARGE_LENGTH = 2_000_000;
+const LARGE_BYTES = 2_000_000;
 
-let lengthRead = 0;
+let bytesSoFar = 0;
 
 /**
- * V8's defaults suit a server. In one pass over a large input they spend a fifth of the CPU time, and a third of the
- * memory, on a growing young generation whose objects all survive, and on optimising code that is about to end.
+ * V8's defaults suit a server. In one pass over a large input they spend a quarter of the CPU time, and a third of the
+ * memory, on collecting objects that all survive, and on optimising code that is about to end.
  */
-export async function noteInputRead({ length }: string): Promise<void> {
-  const wasSmall = lengthRead < LARGE_LENGTH;
-  lengthRead += length;
-  if (!wasSmall || lengthRead < LARGE_LENGTH) return;
-  const { setFlagsFromString } = await import("node:v8");
-  setFlagsFromString("--semi-space-growth-factor=1 --no-parallel-scavenge --invocation-count-for-turbofan=30000");
+const ONE_PASS_FLAGS = [
+  "--semi-space-growth-factor=1",
+  "--no-parallel-scavenge",
+  "--heap-growing-percent=3000",
+  "--invocation-count-for-turbofan=100000",
+];
+
+/** Call this before the bytes are held, since they prompt a collection, which sets the size of the next. */
+export function expectInput(bytes: number): void {
+  const wasSmall = bytesSoFar < LARGE_BYTES;
+  bytesSoFar += bytes;
+  if (!wasSmall || bytesSoFar < LARGE_BYTES) return;
+  process.getBuiltinModule("node:v8").setFlagsFromString(ONE_PASS_FLAGS.join(" "));
 }

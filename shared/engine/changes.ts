@@ -97,7 +97,7 @@ export function evaluateChanges(
   occasion: Occasion,
 ): ChangeResults {
   const outcome: ChangeResults = { results: [], trails: {}, endings: {}, recheckAt: Number.POSITIVE_INFINITY };
-  const rules = evaluator.applicable(evaluator.ruleset.changeRulesFor(subject.type), subject);
+  const rules = evaluator.applicable(evaluator.ruleset.changeRules, subject);
   const quiet = rules.length > 0 && !occasion.silent && isBeingDeleted(evaluator, subject);
   for (const prepared of rules) {
     const { rule } = prepared;

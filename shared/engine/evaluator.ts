@@ -8,8 +8,7 @@ import { NOTHING, type Snapshot } from "../snapshot/snapshot.ts";
 import type { Finding } from "./finding.ts";
 import { fingerprint } from "./fingerprint.ts";
 import type { Origin, Rule, RuleInfo, Setting, Verdict, View } from "./rule.ts";
-import { runsOn } from "./rule.ts";
-import type { PreparedRule, Ruleset } from "./ruleset.ts";
+import type { PreparedRule, Ruleset, RuleTable } from "./ruleset.ts";
 
 /** `ignore.fencepost.dev/<rule>: <reason>` on an object excuses it from that rule. */
 const IGNORE_PREFIX = "ignore.fencepost.dev/";
@@ -93,7 +92,7 @@ export class Evaluator {
   /** The results of the state rules. A rule that is not among them passed, or does not apply. */
   evaluate(subject: Subject): readonly Result[] {
     let results: Result[] | undefined;
-    for (const prepared of this.applicable(this.ruleset.stateRulesFor(subject.type), subject)) {
+    for (const prepared of this.applicable(this.ruleset.stateRules, subject)) {
       let verdict: Verdict;
       try {
         verdict = prepared.rule.check(subject, this.viewFor(prepared));
@@ -109,14 +108,10 @@ export class Evaluator {
   }
 
   /** Those of the rules that judge this object in this setting. */
-  applicable<Kind extends RuleInfo>(
-    rules: readonly PreparedRule<Kind>[],
-    subject: Subject,
-  ): readonly PreparedRule<Kind>[] {
-    if (rules.length === 0 || (subject.type === POD && isPodSummary(subject))) return NOTHING;
-    const owned = this.graph.follow(standIns, subject).length > 0;
-
-    return rules.filter(({ rule }) => runsOn(rule, this.#view.origin) && (!owned || rule.includesOwned));
+  applicable<Kind extends RuleInfo>(table: RuleTable<Kind>, subject: Subject): readonly PreparedRule<Kind>[] {
+    const rules = table[this.#view.origin](subject.type);
+    if (rules.all.length === 0 || (subject.type === POD && isPodSummary(subject))) return NOTHING;
+    return this.graph.follow(standIns, subject).length > 0 ? rules.forOwned : rules.all;
   }
 
   /** The view is the rule's until the next call. */

@@ -1,8 +1,9 @@
+import { MAX_REMEMBERED_TYPES, remembering } from "../remembering.ts";
 import { includesType, type Subject } from "../snapshot/entry.ts";
 import type { Relation } from "../snapshot/graph.ts";
 import type { ChangeRule } from "./change-rule.ts";
 import type { Severity } from "./finding.ts";
-import type { Rule, RuleInfo } from "./rule.ts";
+import { type Origin, type Rule, type RuleInfo, runsOn } from "./rule.ts";
 
 /** What a policy says of one rule on one object. */
 export interface Ruling {
@@ -20,23 +21,26 @@ export interface PreparedRule<Kind extends RuleInfo> {
   relations: ReadonlySet<Relation>;
 }
 
-// The types come from input, so the table of them is bounded.
-const MAX_CACHED_TYPES = 500;
+/** The rules that judge objects of one type and origin. */
+interface RulesForType<Kind extends RuleInfo> {
+  all: readonly PreparedRule<Kind>[];
+  /** Those of them that also judge an object for which an owner stands. */
+  forOwned: readonly PreparedRule<Kind>[];
+}
 
-function rulesByType<Kind extends RuleInfo>(rules: readonly Kind[]): (type: string) => readonly PreparedRule<Kind>[] {
+export type RuleTable<Kind extends RuleInfo> = Record<Origin, (type: string) => RulesForType<Kind>>;
+
+function tableOf<Kind extends RuleInfo>(rules: readonly Kind[]): RuleTable<Kind> {
   const prepared = rules.map((rule) => ({
     rule,
     relations: new Set(rule.follows?.flatMap(({ parts }) => [...parts])),
   }));
-  const byType = new Map<string, PreparedRule<Kind>[]>();
-  return (type) => {
-    let found = byType.get(type);
-    if (!found) {
-      found = prepared.filter(({ rule }) => includesType(rule.subjects, type));
-      if (byType.size < MAX_CACHED_TYPES) byType.set(type, found);
-    }
-    return found;
-  };
+  const byType = (origin: Origin) =>
+    remembering(MAX_REMEMBERED_TYPES, (type: string) => {
+      const all = prepared.filter(({ rule }) => includesType(rule.subjects, type) && runsOn(rule, origin));
+      return { all, forOwned: all.filter(({ rule }) => rule.includesOwned) };
+    });
+  return { files: byType("files"), overlay: byType("overlay"), cluster: byType("cluster") };
 }
 
 /** The rules in force, ready to run on any number of snapshots. */
@@ -44,13 +48,13 @@ export class Ruleset {
   readonly rules: readonly (Rule | ChangeRule)[];
   /** Asked only about objects that do not pass. */
   readonly judge: Judge | undefined;
-  readonly stateRulesFor: (type: string) => readonly PreparedRule<Rule>[];
-  readonly changeRulesFor: (type: string) => readonly PreparedRule<ChangeRule>[];
+  readonly stateRules: RuleTable<Rule>;
+  readonly changeRules: RuleTable<ChangeRule>;
 
   constructor(rules: readonly (Rule | ChangeRule)[], judge?: Judge) {
     this.rules = rules;
     this.judge = judge;
-    this.stateRulesFor = rulesByType(rules.filter((rule) => "check" in rule));
-    this.changeRulesFor = rulesByType(rules.filter((rule) => "compare" in rule));
+    this.stateRules = tableOf(rules.filter((rule) => "check" in rule));
+    this.changeRules = tableOf(rules.filter((rule) => "compare" in rule));
   }
 }

@@ -1,3 +1,4 @@
+import { remembering } from "../remembering.ts";
 import type { Quantity } from "./object.ts";
 
 const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d+))?$/;
@@ -20,14 +21,24 @@ export function splitQuantity(text: string): QuantityParts | undefined {
   };
 }
 
-/** A quantity in base units (cores, bytes), or undefined if the API server could not read it. */
-export function parseQuantity(quantity: Quantity | null | undefined): number | undefined {
-  if (typeof quantity === "number") return Number.isFinite(quantity) ? quantity : undefined;
-  const parts = typeof quantity === "string" ? splitQuantity(quantity.trim()) : undefined;
+function amountIn(text: string): number | undefined {
+  const parts = splitQuantity(text.trim());
   if (!parts) return undefined;
   const { digits, decimalExponent, binaryExponent } = parts;
   const value = Number(digits) * 2 ** binaryExponent;
   if (value === 0) return 0;
   // Dividing by an exact power of ten rounds once, where multiplying by 0.001 would round twice.
   return decimalExponent < 0 ? value / 10 ** -decimalExponent : value * 10 ** decimalExponent;
+}
+
+// Several rules read each quantity, and most containers have the same few.
+const rememberedAmountIn = remembering(1000, amountIn);
+/** V8 makes a longer text a view of the request that it came from, which remembering it would keep alive. */
+const MAX_REMEMBERED_LENGTH = 12;
+
+/** A quantity in base units (cores, bytes), or undefined if the API server could not read it. */
+export function parseQuantity(quantity: Quantity | null | undefined): number | undefined {
+  if (typeof quantity === "number") return Number.isFinite(quantity) ? quantity : undefined;
+  if (typeof quantity !== "string") return undefined;
+  return quantity.length > MAX_REMEMBERED_LENGTH ? amountIn(quantity) : rememberedAmountIn(quantity);
 }

@@ -1,3 +1,4 @@
+import { inOrder } from "../sorted.ts";
 import { compareText, isMap, itemsOf, type Labels, ownValue } from "./object.ts";
 
 export interface LabelSelector {
@@ -21,9 +22,11 @@ const byKey = (a: Requirement, b: Requirement): number => compareText(a.key, b.k
 export function selectorOfMap(labels: Labels | null | undefined): Requirement[] {
   if (!isMap(labels)) return [];
   // The API server reads a null label value as the empty string.
-  return Object.keys(labels)
-    .sort()
-    .map((key) => ({ key, operator: "In", values: [String(labels[key] ?? "")] }));
+  return inOrder(Object.keys(labels), compareText).map((key) => ({
+    key,
+    operator: "In",
+    values: [String(labels[key] ?? "")],
+  }));
 }
 
 export function selectorOf({ matchLabels, matchExpressions }: LabelSelector): Selector {
@@ -33,7 +36,7 @@ export function selectorOf({ matchLabels, matchExpressions }: LabelSelector): Se
     operator,
     values: Array.isArray(values) ? values.map(String) : [],
   }));
-  return expressions.length === 0 ? equalities : [...equalities, ...expressions].sort(byKey);
+  return expressions.length === 0 ? equalities : inOrder([...equalities, ...expressions], byKey);
 }
 
 export function labelValue(labels: Labels | null | undefined, key: string): string | undefined {

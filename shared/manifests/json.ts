@@ -80,17 +80,36 @@ function keyIn(text: string, map: number, name: string): number {
   return -1;
 }
 
-function isTooDeep(value: object, room: number): boolean {
-  if (room === 0) return true;
-  if (Array.isArray(value)) {
-    for (const item of value) if (typeof item === "object" && item && isTooDeep(item, room - 1)) return true;
-    return false;
+/** By the offset of a list, where its items start, as far as they are known. */
+type ItemStarts = Map<number, number[]>;
+
+/**
+ * Where the items start of the root's own lists, or undefined if the valid JSON nests too deeply. The findings in a
+ * List are all over it, so placing them takes this pass anyway.
+ */
+function survey(text: string, start: number, end: number): ItemStarts | undefined {
+  const lists: ItemStarts = new Map();
+  let starts: number[] | undefined;
+  for (let at = start, depth = 0; at < end; ) {
+    const unit = text.charCodeAt(at);
+    if (unit === QUOTE) {
+      at = endOfString(text, at);
+      continue;
+    }
+    if (unit === OPEN_MAP || unit === OPEN_LIST) {
+      if (++depth > MAX_DEPTH) return undefined;
+      if (depth === 2) starts = unit === OPEN_LIST ? firstItemIn(text, at) : undefined;
+      if (depth === 2 && starts) lists.set(at, starts);
+    } else if (unit === CLOSE_MAP || unit === CLOSE_LIST) depth--;
+    else if (unit === COMMA && depth === 2) starts?.push(skipSpace(text, at + 1));
+    at++;
   }
-  for (const key in value) {
-    const item = (value as Record<string, unknown>)[key];
-    if (typeof item === "object" && item && isTooDeep(item, room - 1)) return true;
-  }
-  return false;
+  return lists;
+}
+
+function firstItemIn(text: string, list: number): number[] {
+  const first = skipSpace(text, list + 1);
+  return [text.charCodeAt(first) === CLOSE_LIST ? -1 : first];
 }
 
 class JsonDocument implements Document {
@@ -99,11 +118,11 @@ class JsonDocument implements Document {
   readonly end: number;
   readonly value: unknown;
   readonly #text: string;
-  /** By the offset of each `items` list, where its items start, as far as they have been asked for. */
-  #items: Map<number, number[]> | undefined;
+  readonly #items: ItemStarts;
 
-  constructor(text: string, start: number, end: number, value: unknown) {
+  constructor(text: string, start: number, end: number, value: unknown, items: ItemStarts) {
     this.#text = text;
+    this.#items = items;
     this.start = start;
     this.end = end;
     this.value = value;
@@ -131,12 +150,8 @@ class JsonDocument implements Document {
 
   #itemIn(list: number, index: number, remember: boolean): number {
     const text = this.#text;
-    let starts = this.#items?.get(list);
-    if (!starts) {
-      const first = skipSpace(text, list + 1);
-      starts = [text.charCodeAt(first) === CLOSE_LIST ? -1 : first];
-      if (remember) this.#items = (this.#items ?? new Map()).set(list, starts);
-    }
+    const starts = this.#items.get(list) ?? firstItemIn(text, list);
+    if (remember) this.#items.set(list, starts);
     for (let last = starts.at(-1) as number; starts.length <= index && last >= 0; ) {
       last = nextAfter(text, last);
       starts.push(last);
@@ -153,6 +168,7 @@ export function readJson(text: string, start: number, end: number): Document | U
   } catch {
     return undefined;
   }
-  if (isTooDeep(value, MAX_DEPTH)) return { start, end, fault: new SourceFault(TOO_DEEP, start, "limit") };
-  return new JsonDocument(text, start, end, value);
+  const items = survey(text, start, end);
+  if (!items) return { start, end, fault: new SourceFault(TOO_DEEP, start, "limit") };
+  return new JsonDocument(text, start, end, value, items);
 }

@@ -7,6 +7,7 @@ import type { KubeObject } from "../kubernetes/object.ts";
 import { NEWEST_RELEASE, parseRelease } from "../kubernetes/release.ts";
 import { pastRequestLimit } from "../manifests/limits.ts";
 import type { Manifest } from "../manifests/read.ts";
+import { remembering } from "../remembering.ts";
 import { entryOf, refOf } from "../snapshot/entry.ts";
 import type { Completeness } from "../snapshot/memory-snapshot.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
@@ -50,19 +51,13 @@ export interface CheckReport {
   summary: CheckSummary;
 }
 
-// The keys come from requests, so the table is bounded.
 const MAX_RULESETS = 64;
-const rulesets = new Map<string | undefined, Ruleset>();
 
 /** The rules in a comma-separated list, or the default ones. A ruleset is prepared once for each list. */
-export function rulesetOf(only?: string): Ruleset {
-  let ruleset = rulesets.get(only);
-  if (ruleset) return ruleset;
-  ruleset = new Ruleset(only === undefined ? DEFAULT_RULES : rulesNamed(ruleIdsIn(only)));
-  if (rulesets.size === MAX_RULESETS) rulesets.clear();
-  rulesets.set(only, ruleset);
-  return ruleset;
-}
+export const rulesetOf: (only?: string) => Ruleset = remembering(
+  MAX_RULESETS,
+  (only) => new Ruleset(only === undefined ? DEFAULT_RULES : rulesNamed(ruleIdsIn(only))),
+);
 
 export function ruleIdsIn(list: string): string[] {
   const ids = list.split(/[\s,]+/).filter(Boolean);

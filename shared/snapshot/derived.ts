@@ -1,5 +1,5 @@
 import { type Entry, includesType, type Types } from "./entry.ts";
-import { type Follower, merge, nextSlot, perList, type Relation } from "./graph.ts";
+import { type Follower, keeping, merge, nextSlot, perList, type Relation } from "./graph.ts";
 
 function union(sets: readonly Types[]): Types {
   return sets.includes("any") ? "any" : [...new Set(sets.flat())];
@@ -66,10 +66,7 @@ export function where(
   keep: (entry: Entry, graph: Follower) => boolean,
   ...onward: Relation[]
 ): Relation {
-  const kept = perList((entries, graph) => {
-    const accepted = entries.filter((entry) => keep(entry, graph));
-    return accepted.length === entries.length ? entries : accepted;
-  });
+  const kept = perList((entries, graph) => keeping(entries, (entry) => keep(entry, graph)));
   return derive({
     from: [relation],
     consults: onward.map((next) => through(relation, next)),

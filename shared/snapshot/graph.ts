@@ -1,6 +1,6 @@
-import { countWhile } from "../sorted.ts";
+import { countWhile, inOrder } from "../sorted.ts";
 import { byKey, type CachingEntry, type Entry, includesType, type Types } from "./entry.ts";
-import { type Index, NOTHING, type Snapshot } from "./snapshot.ts";
+import { holdsAny, type Index, NOTHING, type Snapshot } from "./snapshot.ts";
 
 /** Leads from an object to related ones. Build one with `links.ts`, or from others with `derive`. */
 export interface Relation {
@@ -69,7 +69,7 @@ export class Graph implements Follower {
 
   /** Most clusters lack most kinds, and a relation that leads only to those needs no search. */
   #canLead({ slot, targets }: Relation): boolean {
-    this.#leading[slot] ??= targets === "any" || targets.some((type) => this.snapshot.holds(type));
+    this.#leading[slot] ??= holdsAny(this.snapshot, targets);
     return this.#leading[slot];
   }
 
@@ -132,7 +132,7 @@ function withAdded(sorted: readonly Entry[], lists: readonly (readonly Entry[])[
       if (sorted[countWhile(sorted, ({ key }) => key < entry.key)]?.key !== entry.key) added.set(entry.key, entry);
     }
   }
-  return added.size === 0 ? sorted : sorted.concat([...added.values()]).sort(byKey);
+  return added.size === 0 ? sorted : inOrder(sorted.concat([...added.values()]), byKey);
 }
 
 /** The union of sorted lists. A list that holds all the others is passed through, and so stays shared. */
@@ -146,4 +146,11 @@ export function merge<Item extends Entry>(lists: readonly (readonly Item[])[]): 
     if (shorter.length > 0) others = (others ?? new Set()).add(shorter);
   }
   return others ? (unionOf(longest, [...others]) as readonly Item[]) : longest;
+}
+
+/** Like `filter`, but a list that loses nothing is passed through, and so stays shared. */
+export function keeping(entries: readonly Entry[], keep: (entry: Entry) => boolean): readonly Entry[] {
+  const first = entries.findIndex((entry) => !keep(entry));
+  if (first < 0) return entries;
+  return entries.length === 1 ? NOTHING : entries.filter((entry, i) => i < first || (i > first && keep(entry)));
 }

@@ -1,3 +1,5 @@
+import { MAX_REMEMBERED_TYPES, remembering } from "../remembering.ts";
+
 /** Renumbers the slots that are in use, in the order of their first use. */
 class Places {
   readonly #bySlot: number[] = [];
@@ -16,17 +18,8 @@ export interface Layout {
   readonly links: Places;
 }
 
-// The types come from input, so the table of them is bounded.
-const MAX_LAYOUTS = 500;
-const layouts = new Map<string, Layout>();
-
-export function layoutOf(type: string): Layout {
-  let layout = layouts.get(type);
-  if (!layout) {
-    // V8 interns a property's name, and then compares it with the types in our code by address.
-    const [interned = type] = Object.keys({ [type]: true });
-    layout = { type: interned, facts: new Places(), links: new Places() };
-    if (layouts.size < MAX_LAYOUTS) layouts.set(type, layout);
-  }
-  return layout;
-}
+export const layoutOf = remembering(MAX_REMEMBERED_TYPES, (type: string): Layout => {
+  // V8 interns a property's name, and then compares it with the types in our code by address.
+  const [interned = type] = Object.keys({ [type]: true });
+  return { type: interned, facts: new Places(), links: new Places() };
+});

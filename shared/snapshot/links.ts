@@ -1,6 +1,6 @@
 import { type Entry, includesType, type Types } from "./entry.ts";
 import { type Graph, type Link, merge, nextSlot, type Range } from "./graph.ts";
-import { type Index, NOTHING } from "./snapshot.ts";
+import { type Index, NOTHING, type Term } from "./snapshot.ts";
 
 type Direction = Pick<Link, "find" | "range">;
 
@@ -23,7 +23,7 @@ function oneWay(sources: Types, targets: Types, direction: Direction, indexes: I
 }
 
 /** Every object that the index files under one of the terms. */
-export function lookupAll(graph: Graph, index: Index, terms: readonly string[]): readonly Entry[] {
+export function lookupAll(graph: Graph, index: Index, terms: readonly Term[]): readonly Entry[] {
   if (terms.length === 0) return NOTHING;
   return merge(terms.map((term) => graph.snapshot.lookup(index, term, Number.POSITIVE_INFINITY) ?? NOTHING));
 }

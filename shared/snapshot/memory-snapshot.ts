@@ -1,6 +1,7 @@
 import { isClusterScoped, NAMESPACE } from "../kubernetes/types.ts";
 import { byKey, type Subject } from "./entry.ts";
-import { branchOf, type Index, NOTHING, type Snapshot, TERM_SEPARATOR, termsOf } from "./snapshot.ts";
+import { append, Postings } from "./postings.ts";
+import { type Index, NOTHING, type Snapshot, type Term, termsOf } from "./snapshot.ts";
 
 export type Completeness = (type: string, namespace: string) => boolean;
 
@@ -20,21 +21,13 @@ export function completenessOfExport(exported: readonly Subject[], files: readon
   return (type, namespace) => asFiles(type, namespace) || held.has(`${type}/${namespace}`);
 }
 
-function append<Item>(groups: Map<string, Item[]>, name: string, item: Item): void {
-  const group = groups.get(name);
-  if (!group) groups.set(name, [item]);
-  else if (group.at(-1) !== item) group.push(item);
-}
-
 /** The backing for files. Each index is built when first used. Of two objects with one key, the later counts. */
 export class MemorySnapshot implements Snapshot {
   readonly isComplete: Completeness;
   readonly #byKey = new Map<string, Subject>();
   readonly #byType = new Map<string, Subject[]>();
   readonly #byNamespace = new Map<string, Map<string, Subject[]>>();
-  readonly #postings = new Map<Index, Map<string, Subject[]>>();
-  readonly #termsByHead = new Map<Index, Map<string, string[]>>();
-  readonly #branches = new Map<string[], string[]>();
+  readonly #postings = new Map<Index, Postings>();
   readonly #sorted = new Set<Subject[]>();
 
   constructor(entries: readonly Subject[], isComplete: Completeness) {
@@ -68,34 +61,23 @@ export class MemorySnapshot implements Snapshot {
     return this.#inOrder(namespaces.get(namespace));
   }
 
-  lookup(index: Index, term: string, limit: number): readonly Subject[] | undefined {
-    const found = this.#postingsOf(index).get(term);
+  lookup(index: Index, term: Term, limit: number): readonly Subject[] | undefined {
+    const found = this.#postingsOf(index).under(term);
     return found && found.length > limit ? undefined : this.#inOrder(found);
   }
 
-  branches(index: Index, head: string, limit: number): readonly string[] {
-    let heads = this.#termsByHead.get(index);
-    if (!heads) {
-      heads = Map.groupBy(this.#postingsOf(index).keys(), (term) => term.slice(0, term.indexOf(TERM_SEPARATOR)));
-      this.#termsByHead.set(index, heads);
-    }
-    const terms = heads.get(head);
-    if (!terms) return NOTHING;
-    let branches = this.#branches.get(terms);
-    if (!branches) {
-      branches = [...new Set(terms.map((term) => branchOf(term, head.length + 1)))].sort();
-      this.#branches.set(terms, branches);
-    }
+  branches(index: Index, head: readonly string[], limit: number): readonly string[] {
+    const branches = this.#postingsOf(index).branches(head);
     return branches.length > limit ? branches.slice(0, limit) : branches;
   }
 
-  #postingsOf(index: Index): Map<string, Subject[]> {
+  #postingsOf(index: Index): Postings {
     let postings = this.#postings.get(index);
     if (postings) return postings;
-    postings = new Map();
+    postings = new Postings();
     for (const type of index.types === "any" ? this.#byType.keys() : index.types) {
       for (const entry of this.#byType.get(type) ?? NOTHING) {
-        for (const term of termsOf(index, entry)) append(postings, term, entry);
+        for (const term of termsOf(index, entry)) postings.add(term, entry);
       }
     }
     this.#postings.set(index, postings);

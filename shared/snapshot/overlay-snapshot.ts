@@ -1,7 +1,7 @@
 import type { Subject } from "./entry.ts";
 import { merge } from "./graph.ts";
 import { MemorySnapshot } from "./memory-snapshot.ts";
-import type { Index, Snapshot } from "./snapshot.ts";
+import type { Index, Snapshot, Term } from "./snapshot.ts";
 
 /** A snapshot with some objects put in place of its own, and others taken out. It copies nothing of the base. */
 export class OverlaySnapshot implements Snapshot {
@@ -28,14 +28,14 @@ export class OverlaySnapshot implements Snapshot {
     return this.#over(this.#base.list(type, namespace), this.#top.list(type, namespace));
   }
 
-  lookup(index: Index, term: string, limit: number): readonly Subject[] | undefined {
+  lookup(index: Index, term: Term, limit: number): readonly Subject[] | undefined {
     const below = this.#base.lookup(index, term, limit);
     const above = below && this.#top.lookup(index, term, limit);
     return above && this.#over(below, above);
   }
 
   /** It may name a branch whose objects are all covered, which then leads to nothing. */
-  branches(index: Index, head: string, limit: number): readonly string[] {
+  branches(index: Index, head: readonly string[], limit: number): readonly string[] {
     const both = [...this.#base.branches(index, head, limit), ...this.#top.branches(index, head, limit)];
     return [...new Set(both)].sort().slice(0, limit);
   }

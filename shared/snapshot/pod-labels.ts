@@ -9,7 +9,7 @@ import {
   type Workload,
 } from "../kubernetes/workloads.ts";
 import { defineFact, type Entry } from "./entry.ts";
-import { type Index, TERM_SEPARATOR } from "./snapshot.ts";
+import type { Index, Term } from "./snapshot.ts";
 
 const POD_NAME = "statefulset.kubernetes.io/pod-name";
 const POD_INDEX = "apps.kubernetes.io/pod-index";
@@ -69,15 +69,15 @@ export function filedLabel(workload: Entry, key: string): string | undefined {
 }
 
 /** The label comes first, so that `branches` gives the namespaces where it is used. */
-export function labelTerm(key: string, value: string, namespace: string): string {
-  return `${key}=${value}${TERM_SEPARATOR}${namespace}${TERM_SEPARATOR}`;
+export function labelTerm(key: string, value: string, namespace: string): Term {
+  return [key, value, namespace];
 }
 
 export const podLabelIndex: Index = {
-  id: "label",
+  id: "pod-label",
   types: WORKLOADS,
   terms(workload) {
-    const terms: string[] = [];
+    const terms: Term[] = [];
     for (const key of [...Object.keys(podLabels(workload)), POD_NAME]) {
       const value = UNFORESEEABLE.has(key) ? undefined : filedLabel(workload, key);
       if (value !== undefined) terms.push(labelTerm(key, value, workload.namespace));

@@ -1,11 +1,11 @@
 import type { Requirement, Selector } from "../kubernetes/selectors.ts";
 import { WORKLOADS } from "../kubernetes/workloads.ts";
 import type { Entry, Fact } from "./entry.ts";
-import { type Graph, type Link, LONG_LIST, merge, perList } from "./graph.ts";
+import { type Graph, keeping, type Link, LONG_LIST, merge, perList } from "./graph.ts";
 import { byNeededKeys, isAlwaysWritten, keysNeededBy, type Shortlist, withKeys } from "./label-keys.ts";
 import { link } from "./links.ts";
 import { filedLabel, filedValue, isAnchor, labelTerm, podLabelIndex, selectsPodsOf } from "./pod-labels.ts";
-import { type Index, NOTHING, TERM_SEPARATOR } from "./snapshot.ts";
+import { type Index, NOTHING, type Term } from "./snapshot.ts";
 
 const ALL = Number.POSITIVE_INFINITY;
 
@@ -70,19 +70,19 @@ function narrowed(candidates: readonly Entry[], selector: Selector, graph: Graph
 export function workloadsMatching(selector: Selector, namespace: string, graph: Graph): readonly Entry[] {
   const candidates = candidatesFor(selector, namespace, graph);
   const matches = (workload: Entry): boolean => selectsPodsOf(selector, workload);
-  if (candidates.length < LONG_LIST) return candidates.filter(matches);
+  if (candidates.length < LONG_LIST) return keeping(candidates, matches);
   return graph.share(JSON.stringify([namespace, selector]), () => {
-    const matching = narrowed(candidates, selector, graph).filter(matches);
+    const matching = keeping(narrowed(candidates, selector, graph), matches);
     return matching.length === candidates.length ? candidates : matching;
   });
 }
 
-function selectorTerm(namespace: string, keys: string, values: string): string {
-  return `${namespace}${TERM_SEPARATOR}${keys}${TERM_SEPARATOR}${values}`;
+function selectorTerm(namespace: string, keys: string, values: string): Term {
+  return [namespace, keys, values];
 }
 
 /** A selector is filed under all its equalities together or, having none, under each value of one `In`. */
-function termsOfSelector(selector: Selector, namespace: string): string[] {
+function termsOfSelector(selector: Selector, namespace: string): Term[] {
   const { keys, values } = equalitiesOf(selector);
   const choice = keys.length === 0 && selector.find(isAnchor);
   if (!choice) return [selectorTerm(namespace, keys.join(), values)];
@@ -115,7 +115,7 @@ export function selection(id: string, sources: readonly string[], selectorOf: Fa
     const known = keySets.get(graph) ?? new Map<string, Shortlist<string[]>>();
     let found = known.get(namespace);
     if (!found) {
-      const sets = graph.snapshot.branches(index, namespace, ALL).map((keys) => (keys === "" ? [] : keys.split(",")));
+      const sets = graph.snapshot.branches(index, [namespace], ALL).map((keys) => (keys === "" ? [] : keys.split(",")));
       found = byNeededKeys(sets, (keys) => keys.filter(isAlwaysWritten));
       keySets.set(graph, known.set(namespace, found));
     }

@@ -1,18 +1,13 @@
 import { type Entry, includesType, type Subject, type Types } from "./entry.ts";
 
+/** A text, or several that `Snapshot.branches` can go through one by one. All the terms of an index are alike in this. */
+export type Term = string | readonly string[];
+
 /** Files objects under terms. Clusters store the terms, so give an index a new id whenever they change. */
 export interface Index {
   readonly id: string;
   readonly types: Types;
-  terms(entry: Entry): readonly string[];
-}
-
-/** Joins the parts of a term that `Snapshot.branches` can take apart. */
-export const TERM_SEPARATOR = "\t";
-
-/** The part of a term that begins at `start`. */
-export function branchOf(term: string, start: number): string {
-  return term.slice(start, term.indexOf(TERM_SEPARATOR, start));
+  terms(entry: Entry): readonly Term[];
 }
 
 /**
@@ -26,17 +21,21 @@ export interface Snapshot {
   /** The objects of one type, in one namespace or in all. */
   list(type: string, namespace?: string): readonly Subject[];
   /** The objects filed under a term, or undefined if there are more than `limit`. */
-  lookup(index: Index, term: string, limit: number): readonly Subject[] | undefined;
-  /** The distinct second parts of the terms whose first part is `head`, sorted; at most `limit` of them. */
-  branches(index: Index, head: string, limit: number): readonly string[];
+  lookup(index: Index, term: Term, limit: number): readonly Subject[] | undefined;
+  /** The distinct parts that follow `head` in the terms that begin with it, sorted; at most `limit` of them. */
+  branches(index: Index, head: readonly string[], limit: number): readonly string[];
   /** Whether an object of this type and namespace that is not here is known not to exist. */
   isComplete(type: string, namespace: string): boolean;
 }
 
 export const NOTHING: readonly never[] = Object.freeze([]);
 
+export function holdsAny(snapshot: Snapshot, types: Types): boolean {
+  return types === "any" || types.some((type) => snapshot.holds(type));
+}
+
 /** An object too malformed to yield terms is filed under none. Its own rules report it. */
-export function termsOf(index: Index, entry: Entry): readonly string[] {
+export function termsOf(index: Index, entry: Entry): readonly Term[] {
   try {
     return includesType(index.types, entry.type) ? index.terms(entry) : NOTHING;
   } catch {

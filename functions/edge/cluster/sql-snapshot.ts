@@ -2,7 +2,8 @@ import type { KubeObject } from "../../../shared/kubernetes/object.ts";
 import { splitKey } from "../../../shared/kubernetes/types.ts";
 import { byKey, CachingEntry } from "../../../shared/snapshot/entry.ts";
 import type { Completeness } from "../../../shared/snapshot/memory-snapshot.ts";
-import { branchOf, type Index, NOTHING, type Snapshot, TERM_SEPARATOR } from "../../../shared/snapshot/snapshot.ts";
+import { holdsAny, type Index, NOTHING, type Snapshot, type Term } from "../../../shared/snapshot/snapshot.ts";
+import { inOrder } from "../../../shared/sorted.ts";
 import type { Database } from "../database.ts";
 
 /** How much JSON a snapshot keeps parsed. An object pushed out keeps its facts, and is read again if needed. */
@@ -26,8 +27,11 @@ export function endOf(prefix: string): string {
   return `${prefix}\u{10FFFF}`;
 }
 
-export function storedTerm(index: Index, term: string): string {
-  return `${index.id}${TERM_SEPARATOR}${term}`;
+/** It sorts before anything that a name or a label can hold. */
+const SEPARATOR = "\t";
+
+export function storedTerm(index: Index, term: Term): string {
+  return `${index.id}${SEPARATOR}${typeof term === "string" ? term : term.join(SEPARATOR)}`;
 }
 
 export class StoredEntry extends CachingEntry {
@@ -107,8 +111,8 @@ export class SqlSnapshot implements Snapshot {
     return found;
   }
 
-  lookup(index: Index, term: string, limit: number): readonly StoredEntry[] | undefined {
-    if (index.types !== "any" && !index.types.some((type) => this.holds(type))) return NOTHING;
+  lookup(index: Index, term: Term, limit: number): readonly StoredEntry[] | undefined {
+    if (!holdsAny(this, index.types)) return NOTHING;
     const stored = storedTerm(index, term);
     let found = this.#postings.get(stored);
     if (found === undefined || (typeof found === "number" && found < limit)) {
@@ -123,8 +127,8 @@ export class SqlSnapshot implements Snapshot {
     return typeof found === "number" || found.length > limit ? undefined : found;
   }
 
-  branches(index: Index, head: string, limit: number): readonly string[] {
-    const prefix = storedTerm(index, head + TERM_SEPARATOR);
+  branches(index: Index, head: readonly string[], limit: number): readonly string[] {
+    const prefix = storedTerm(index, head) + SEPARATOR;
     const known = this.#branches.get(`${limit} ${prefix}`);
     if (known) return known;
     const branches: string[] = [];
@@ -133,16 +137,21 @@ export class SqlSnapshot implements Snapshot {
       const query = "SELECT term FROM terms WHERE term >= ? AND term < ? ORDER BY term LIMIT 1";
       const term = this.#database.first<{ term: string }>(query, from, endOf(prefix))?.term;
       if (term === undefined) break;
-      const branch = branchOf(term, prefix.length);
+      const [branch = ""] = term.slice(prefix.length).split(SEPARATOR, 1);
       branches.push(branch);
-      from = endOf(prefix + branch + TERM_SEPARATOR);
+      from = endOf(prefix + branch + SEPARATOR);
     }
     this.#branches.set(`${limit} ${prefix}`, branches);
     return branches;
   }
 
   #adoptAll(rows: ObjectRow[]): readonly StoredEntry[] {
-    return rows.length === 0 ? NOTHING : rows.map((row) => this.adopt(row)).sort(byKey);
+    return rows.length === 0
+      ? NOTHING
+      : inOrder(
+          rows.map((row) => this.adopt(row)),
+          byKey,
+        );
   }
 
   readonly #load = (entry: StoredEntry): KubeObject => {

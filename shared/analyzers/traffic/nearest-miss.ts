@@ -14,7 +14,7 @@ function candidatesFor(selector: Selector, service: Entry, { snapshot }: Graph):
   const found: Entry[] = [];
   for (const { key, values } of selector) {
     const value = values[0] ?? "";
-    const elsewhere = snapshot.branches(podLabelIndex, `${key}=${value}`, FEW + 1);
+    const elsewhere = snapshot.branches(podLabelIndex, [key, value], FEW + 1);
     for (const namespace of elsewhere.length > FEW ? [service.namespace] : elsewhere) {
       found.push(...(snapshot.lookup(podLabelIndex, labelTerm(key, value, namespace), FEW) ?? NOTHING));
     }

@@ -9,7 +9,7 @@ import type { Workload } from "../../kubernetes/workloads.ts";
 import { defineFact, type Subject } from "../../snapshot/entry.ts";
 import type { Graph } from "../../snapshot/graph.ts";
 import { commonTerm, reference } from "../../snapshot/links.ts";
-import { NOTHING, TERM_SEPARATOR } from "../../snapshot/snapshot.ts";
+import { NOTHING } from "../../snapshot/snapshot.ts";
 import { about, emptyPass, type Generator, type Intent, type Pass, setPart } from "../generator.ts";
 import {
   COMPLETED,
@@ -44,7 +44,7 @@ const sameRelease = commonTerm({
   terms(entry) {
     const { rollout, id } =
       entry.type === KRUISE_ROLLOUT ? { rollout: entry.name, id: release(entry).id } : recordState(entry);
-    return id ? [[entry.namespace, rollout, id].join(TERM_SEPARATOR)] : NOTHING;
+    return id ? [[entry.namespace, rollout ?? "", id]] : NOTHING;
   },
 });
 

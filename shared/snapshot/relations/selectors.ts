@@ -4,7 +4,7 @@ import { BUDGET, POD, SERVICE } from "../../kubernetes/types.ts";
 import { STATEFUL_WORKLOADS } from "../../kubernetes/workloads.ts";
 import { derive, either, lacking, through, where } from "../derived.ts";
 import { defineFact, type Entry, type Fact } from "../entry.ts";
-import type { Follower, Relation } from "../graph.ts";
+import { type Follower, keeping, type Relation } from "../graph.ts";
 import { namesOrdinals, ordinalsNamed } from "../pod-labels.ts";
 import { selection } from "../selection.ts";
 import { standIns, workloadRef } from "./ownership.ts";
@@ -53,8 +53,7 @@ export function podSelection(id: string, sources: readonly string[], selectorOf:
     find(graph, workload) {
       const found = graph.follow(matches.inverse, workload);
       if (!STATEFUL_WORKLOADS.includes(workload.type)) return found;
-      const reaching = found.filter((source) => withinReach(selectorOf(source), workload, graph));
-      return reaching.length === found.length ? found : reaching;
+      return keeping(found, (source) => withinReach(selectorOf(source), workload, graph));
     },
   });
   return {

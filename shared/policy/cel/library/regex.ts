@@ -1,4 +1,5 @@
 import { RE2JS, RE2JSException } from "re2js";
+import { remembering } from "../../../remembering.ts";
 import { spend } from "../cost.ts";
 import { fail } from "../outcomes.ts";
 import { alike, type Overloads } from "./overloads.ts";
@@ -8,22 +9,18 @@ export const REGEX_FUNCTIONS = ["matches", "find", "findAll"];
 // Patterns can come from objects, so the table of them is bounded.
 const MAX_CACHED_PATTERNS = 200;
 const COMPILE_STEPS_PER_CHARACTER = 10;
-const compiled = new Map<string, RE2JS>();
+
+const compiled = remembering(MAX_CACHED_PATTERNS, (pattern: string) => RE2JS.compile(pattern));
 
 export function regexOf(pattern: string): RE2JS {
   // Charged whether or not it is cached, so that a verdict never depends on what ran before.
   if (pattern.length > 100) spend(pattern.length * COMPILE_STEPS_PER_CHARACTER);
-  let regex = compiled.get(pattern);
-  if (regex) return regex;
   try {
-    regex = RE2JS.compile(pattern);
+    return compiled(pattern);
   } catch (error) {
     if (error instanceof RE2JSException) fail(error.message);
     throw error;
   }
-  if (compiled.size >= MAX_CACHED_PATTERNS) compiled.clear();
-  compiled.set(pattern, regex);
-  return regex;
 }
 
 function searching(text: string, pattern: string): RE2JS {
