@@ -1,3 +1,5 @@
+import { remembering } from "../../shared/remembering.ts";
+
 export type SqlValue = string | number | null;
 
 /** The part of a Durable Object's storage that the stores use. */
@@ -13,6 +15,12 @@ const MAX_VALUES = 100;
 /** Cloudflare refuses a row or a value of over 2 MB, and a character takes up to three bytes. */
 export const SAFE_ROW_LENGTH = 600_000;
 
+/**
+ * workerd's SQLite plans a statement again whenever a value that it compares with an index changes, which takes longer
+ * than most lookups do. A unary plus hides the value from the planner. Our queries have no other question marks.
+ */
+const plannedOnce = remembering(1000, (query: string) => query.replaceAll("?", "+?"));
+
 export class Database {
   readonly #backend: SqlBackend;
   /** The text of each named value that has been read or set. */
@@ -25,7 +33,7 @@ export class Database {
   }
 
   all<Row>(query: string, ...values: SqlValue[]): Row[] {
-    return this.#backend.sql.exec(query, ...values).toArray() as Row[];
+    return this.#backend.sql.exec(plannedOnce(query), ...values).toArray() as Row[];
   }
 
   first<Row>(query: string, ...values: SqlValue[]): Row | undefined {
@@ -34,7 +42,7 @@ export class Database {
 
   /** For statements that write. A statement takes at most 100 values, so pass a list as JSON through `json_each(?)`. */
   run<Row>(query: string, ...values: SqlValue[]): Row[] {
-    const cursor = this.#backend.sql.exec(query, ...values);
+    const cursor = this.#backend.sql.exec(plannedOnce(query), ...values);
     const rows = cursor.toArray() as Row[];
     this.rowsWritten += cursor.rowsWritten;
     return rows;

@@ -20,16 +20,22 @@ export class RemediationIndex extends FleetFeature {
   override onReport(cluster: RegisteredCluster, updates: readonly ClusterUpdate[]): void {
     for (const { detail } of updates) {
       if (!("remediation" in detail)) continue;
-      const { id, state } = detail.remediation;
-      this.#audit(detail.remediation);
+      const { remediation } = detail;
+      const earlier = this.database.first<{ body: string }>(
+        "SELECT body FROM remediations WHERE id = ?",
+        remediation.id,
+      );
+      const values = [remediation.id, remediation.state, expiryOf(remediation) ?? null, JSON.stringify(remediation)];
+      if (!earlier) {
+        const add = "INSERT OR FAIL INTO remediations (id, state, expires_at, body, cluster) VALUES (?, ?, ?, ?, ?)";
+        this.database.run(add, ...values, cluster.id);
+        continue;
+      }
+      for (const entry of auditEntriesFor(JSON.parse(earlier.body), remediation))
+        this.fleet.features.audit.record(entry);
       this.database.run(
-        `INSERT INTO remediations (id, cluster, state, expires_at, body) VALUES (?, ?, ?, ?, ?)
-         ON CONFLICT (id) DO UPDATE SET state = excluded.state, expires_at = excluded.expires_at, body = excluded.body`,
-        id,
-        cluster.id,
-        state,
-        expiryOf(detail.remediation) ?? null,
-        JSON.stringify(detail.remediation),
+        "UPDATE OR FAIL remediations SET state = ?2, expires_at = ?3, body = ?4 WHERE id = ?1",
+        ...values,
       );
     }
   }
@@ -48,11 +54,5 @@ export class RemediationIndex extends FleetFeature {
       now,
       EXPIRED_AT_ONCE,
     );
-  }
-
-  #audit(remediation: Remediation): void {
-    const earlier = this.database.first<{ body: string }>("SELECT body FROM remediations WHERE id = ?", remediation.id);
-    if (!earlier) return;
-    for (const entry of auditEntriesFor(JSON.parse(earlier.body), remediation)) this.fleet.features.audit.record(entry);
   }
 }

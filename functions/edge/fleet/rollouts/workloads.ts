@@ -42,7 +42,9 @@ export class Workloads extends FleetFeature {
       const last = this.find(cluster.id, key);
       if (digest) {
         this.database.run(
-          "INSERT INTO workloads VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+          last
+            ? "UPDATE workloads SET body = ?3 WHERE key = ?1 AND cluster = ?2"
+            : "INSERT OR FAIL INTO workloads VALUES (?, ?, ?)",
           key,
           cluster.id,
           JSON.stringify(copyAfter(last, digest, Date.now())),
