@@ -15,9 +15,14 @@ interface Marker {
 }
 
 /** One object's change. A creation has no `before`, and a deletion no `after`. */
-interface Change {
+export interface Change {
   before?: Entry;
   after?: Entry;
+}
+
+/** How many of a change's paths have been walked to their ends. */
+export interface Progress {
+  done: number;
 }
 
 interface Walk {
@@ -36,7 +41,7 @@ export function indexesFor(dependents: readonly Dependent[]): Index[] {
 
 /**
  * Finds what a change affects by walking each declared path backwards from the old and the new object. Walk once all
- * the changes of a batch are in the snapshot: on any path the changed object nearest to the subject is enough.
+ * the changes of a batch are in the snapshot, or at any later time: on any path the changed object nearest to the subject is enough.
  */
 export class Dependencies {
   readonly #walks: Walk[];
@@ -60,26 +65,31 @@ export class Dependencies {
     this.#walks = [...walks.values()];
   }
 
-  /** Marks the other objects whose results the changes may alter. */
-  markAffected(graph: Graph, changes: readonly Change[], marker: Marker): void {
+  /**
+   * Gives the function that marks the other objects whose results a change may alter. If its reads were broken off, a
+   * later call with the same `progress` goes on from there.
+   */
+  marking(graph: Graph, marker: Marker): (change: Change, progress?: Progress) => void {
     const visits: Visits = new WeakMap();
-    for (const { before, after } of changes) {
-      if (before && after && sameFacts(before, after)) continue;
-      for (const changed of [before, after]) if (changed) this.#markFrom(graph, changed, marker, visits);
-    }
-  }
-
-  #markFrom(graph: Graph, changed: Entry, marker: Marker, visits: Visits): void {
-    try {
-      for (const walk of this.#walks) {
-        if (includesType((walk.path.at(-1) as Link).targets, changed.type)) {
-          walkBack(graph, walk, changed, marker, visits);
-        }
+    const markFrom = (changed: Entry | undefined, first: number, progress: Progress): void => {
+      try {
+        this.#walks.forEach((walk, index) => {
+          if (first + index < progress.done) return;
+          if (changed && includesType((walk.path.at(-1) as Link).targets, changed.type)) {
+            walkBack(graph, walk, changed, marker, visits);
+          }
+          if (first + index === progress.done) progress.done++;
+        });
+      } catch {
+        // A malformed object hides where its paths lead, so everything near it is evaluated again.
+        marker.range({ types: "any", namespace: changed?.namespace || undefined });
       }
-    } catch {
-      // A malformed object hides where its paths lead, so everything near it is evaluated again.
-      marker.range({ types: "any", namespace: changed.namespace || undefined });
-    }
+    };
+    return ({ before, after }, progress = { done: 0 }) => {
+      if (before && after && sameFacts(before, after)) return;
+      markFrom(before, 0, progress);
+      markFrom(after, this.#walks.length, progress);
+    };
   }
 }
 

@@ -77,8 +77,8 @@ export class Evaluator {
   readonly #view: RuleView;
   readonly #cluster: string;
 
-  constructor(snapshot: Snapshot, ruleset: Ruleset, setting: Setting, cluster = "") {
-    this.graph = new Graph(snapshot);
+  constructor(objects: Snapshot | Graph, ruleset: Ruleset, setting: Setting, cluster = "") {
+    this.graph = objects instanceof Graph ? objects : new Graph(objects);
     this.ruleset = ruleset;
     this.#view = new RuleView(this.graph, setting);
     this.#cluster = cluster;

@@ -83,12 +83,13 @@ function bystanders(
     ...applied.map((entry) => ({ before: live.get(entry.key), after: entry })),
     ...outgoing.map((before) => ({ before })),
   ];
-  dependencies.markAffected(after.graph, changes, {
+  const markFrom = dependencies.marking(after.graph, {
     entry: ({ key }) => keys.add(key),
     range({ types, namespace }) {
       for (const type of types === "any" ? WORKLOADS : types) ranges.add(live.list(type, namespace));
     },
   });
+  for (const change of changes) markFrom(change);
   for (const range of ranges) for (const { key } of range) keys.add(key);
   for (const { key } of applied) keys.delete(key);
   return [...keys].flatMap((key) => snapshot.get(key) ?? []).sort(byKey);

@@ -44,12 +44,12 @@ export function nextSlot(): number {
 }
 
 /** Follows relations in one snapshot, and remembers the results. */
-export class Graph implements Follower {
-  readonly snapshot: Snapshot;
+export class Graph<Backing extends Snapshot = Snapshot> implements Follower {
+  readonly snapshot: Backing;
   readonly #shared = new Map<string, readonly Entry[]>();
   readonly #leading: boolean[] = new Array(slots);
 
-  constructor(snapshot: Snapshot) {
+  constructor(snapshot: Backing) {
     this.snapshot = snapshot;
   }
 
@@ -126,13 +126,11 @@ function unionOf(longest: readonly Entry[], others: readonly (readonly Entry[])[
 }
 
 function withAdded(sorted: readonly Entry[], lists: readonly (readonly Entry[])[]): readonly Entry[] {
-  const added = new Map<string, Entry>();
-  for (const list of lists) {
-    for (const entry of list) {
-      if (sorted[countWhile(sorted, ({ key }) => key < entry.key)]?.key !== entry.key) added.set(entry.key, entry);
-    }
-  }
-  return added.size === 0 ? sorted : inOrder(sorted.concat([...added.values()]), byKey);
+  const isHeld = (entry: Entry): boolean => sorted[countWhile(sorted, ({ key }) => key < entry.key)]?.key === entry.key;
+  if (lists.every((list) => list.every(isHeld))) return sorted;
+  const all = [...sorted];
+  for (const list of lists) for (const entry of list) all.push(entry);
+  return inOrder(all, byKey).filter((entry, i) => i === 0 || entry.key !== all[i - 1]?.key);
 }
 
 /** The union of sorted lists. A list that holds all the others is passed through, and so stays shared. */

@@ -124,11 +124,10 @@ test("in a cluster, a change to one workload does not reach its neighbours throu
     );
     const marks = new Set();
     const marker = { entry: ({ name }) => marks.add(name), range: () => marks.add("a range") };
-    new Dependencies(rolloutRules).markAffected(
+    new Dependencies(rolloutRules).marking(
       new Graph(new MemorySnapshot([after, ...rest], () => true)),
-      [{ before, after }],
       marker,
-    );
+    )({ before, after });
     return [...marks].sort();
   };
   expect(marksUnder(metered(10, 9))).toEqual(["cart"]);

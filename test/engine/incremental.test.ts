@@ -52,7 +52,16 @@ function replay(updates) {
   return open;
 }
 
-test.each(Array.from({ length: SEEDS }, (_, seed) => seed))("incremental equals full, seed %i", async (seed) => {
+const seeds = Array.from({ length: SEEDS }, (_, seed) => seed);
+
+test.each(seeds)("incremental equals full, seed %i", (seed) => holdsFor(seed));
+
+test.each(seeds)(
+  "the same when work is broken off after a few reads, and changes come between its steps, seed %i",
+  (seed) => holdsFor(seed, { each: seed % 4, spare: 1 + (seed % 7) }),
+);
+
+async function holdsFor(seed, readLimits) {
   const random = seeded(seed);
   const world = new Map();
   const change = () => {
@@ -66,7 +75,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))("incremental equals 
     return objects.map(put);
   };
   random.times(0, 6, change);
-  const local = await new LocalCluster(ruleset).sync([...world.values()]);
+  const local = await new LocalCluster(ruleset, readLimits).sync([...world.values()]);
 
   for (let round = 0; round < 40; round++) {
     const events = random.times(1, 3, change).flat();
@@ -78,7 +87,8 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))("incremental equals 
       local.sequence -= 1;
       local.send(events);
     }
-    if (random.chance(0.3)) continue;
+    for (let steps = readLimits ? random.int(0, 12) : 0; steps > 0; steps--) await local.cluster.work();
+    if (random.chance(readLimits ? 0.6 : 0.3)) continue;
 
     await local.pass(20 * 60 * 1000);
     const full = fullPass([...world.values()], local);
@@ -87,4 +97,4 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))("incremental equals 
     expect(local.findings.filter(decided).map(comparable).sort(byId)).toEqual(full.findings.map(comparable).sort(byId));
   }
   expect(replay(local.updates)).toEqual(new Set(local.findings.map(({ id }) => id)));
-});
+}

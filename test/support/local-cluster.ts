@@ -70,8 +70,8 @@ export class LocalCluster {
   sequence = 0;
   database = localDatabase();
 
-  constructor(ruleset) {
-    this.cluster = new Cluster(this.database, () => this.now, ruleset);
+  constructor(ruleset, readLimits) {
+    this.cluster = new Cluster(this.database, () => this.now, ruleset, readLimits);
     this.cluster.register({ id: "local", labels: {}, registration: "r1", tokenId: "t1" });
   }
 

@@ -5,7 +5,7 @@ import { DatabaseSync } from "node:sqlite";
 import { InputError, messageOf } from "../../../shared/errors.ts";
 
 /** Rises by one with each migration of either Durable Object. */
-export const STORAGE_FORMAT = 1;
+export const STORAGE_FORMAT = 2;
 
 const SQLITE_BUSY = 5;
 /** Time for a service that has just been told to stop to let go. */

@@ -25,6 +25,15 @@ import { notRegistered, type Registered } from "./registration.ts";
 const STEPS_AN_ALARM = 25;
 const AFTER_FAILURE_MS = 5000;
 
+/**
+ * A request takes several turns of the event loop, and without a pause each would wait for another step. The clock
+ * stands still during a step, so the first wait only brings it up to date.
+ */
+async function letRequestsIn(): Promise<void> {
+  await scheduler.wait(0);
+  await scheduler.wait(2);
+}
+
 interface Running {
   cluster: Cluster;
   delivery: Delivery;
@@ -122,8 +131,7 @@ export class ClusterObject extends DurableObject<Env> {
         if (!running || running.cluster.nextWork > Date.now()) break;
         await running.cluster.work();
         this.#deliver(running);
-        // Lets waiting requests in between steps.
-        await scheduler.wait(0);
+        await letRequestsIn();
       }
       this.#moveOn();
     } catch (error) {

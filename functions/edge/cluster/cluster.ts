@@ -20,6 +20,7 @@ import { Meter } from "./meter.ts";
 import { ObjectStore } from "./object-store.ts";
 import { ClusterPolicy } from "./policy.ts";
 import { PolicyPreview } from "./policy-preview.ts";
+import { READ_LIMITS } from "./read-allowance.ts";
 import { type Registered, Registration } from "./registration.ts";
 import { RemediationDispatch } from "./remediation/dispatch.ts";
 import { RemediationHolds } from "./remediation/holds.ts";
@@ -54,7 +55,7 @@ export class Cluster {
   readonly #features: readonly ClusterFeature[];
 
   /** `ruleset` runs in place of the rules that the policy puts in force. */
-  constructor(database: Database, now: () => number, ruleset?: Ruleset) {
+  constructor(database: Database, now: () => number, ruleset?: Ruleset, limits = READ_LIMITS) {
     database.migrate(CLUSTER_MIGRATIONS);
     const registration = new Registration(database);
     const lease = new Lease(database);
@@ -86,7 +87,7 @@ export class Cluster {
       new LiveGenerators(this.stores),
       new RolloutTracker(this.stores),
     ];
-    this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset ?? policy.ruleset());
+    this.evaluation = new Evaluation(this.stores, this.#features, () => ruleset ?? policy.ruleset(), limits);
     this.policyPreview = new PolicyPreview(this.stores, this.evaluation, offers);
     this.notices = new Notices(this.stores);
     this.checks = new Checks(this.stores, this.evaluation);

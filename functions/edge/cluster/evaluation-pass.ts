@@ -9,22 +9,36 @@ import {
   type Standing,
   type Transition,
 } from "../../../shared/engine/standing.ts";
+import { Graph } from "../../../shared/snapshot/graph.ts";
 import { logError } from "../problem.ts";
 import type { Coverage } from "./coverage.ts";
 import type { ClusterFeature, ClusterStores, Visit } from "./feature.ts";
 import type { StoredChange } from "./object-store.ts";
+import { ReadAllowance, type ReadLimits } from "./read-allowance.ts";
 import { type ObjectRow, SqlSnapshot, type StoredEntry } from "./sql-snapshot.ts";
 import { type Reassessed, standingOf } from "./standing-store.ts";
+import type { Mark, Purpose } from "./work-queue.ts";
 
 /** A wide object takes its neighbours' changes together, this much later, so that none of them has to wait for it. */
 const WIDE_DELAY_MS = 5000;
 
-/** Why objects are evaluated, which decides whether an absence gets its grace period. */
-export type Purpose = "routine" | "first-sync" | "new-terms";
+/** What a pass evaluates with, and on. */
+interface Means {
+  coverage: Coverage;
+  ruleset: Ruleset;
+  setting: Setting;
+  limits: ReadLimits;
+  /** What an earlier pass read, if it still holds. */
+  graph?: Graph<SqlSnapshot>;
+}
+
+type Task = [subject: StoredEntry, occasion: Occasion, purpose?: Purpose];
 
 /** Evaluates objects against one snapshot at one time, and stores and publishes what comes of it. */
 export class EvaluationPass {
   readonly snapshot: SqlSnapshot;
+  readonly graph: Graph<SqlSnapshot>;
+  readonly allowance: ReadAllowance;
   readonly evaluator: Evaluator;
   readonly #stores: ClusterStores;
   readonly #features: readonly ClusterFeature[];
@@ -32,39 +46,35 @@ export class EvaluationPass {
   readonly #cluster: string;
   readonly #now: number;
 
-  constructor(
-    stores: ClusterStores,
-    features: readonly ClusterFeature[],
-    coverage: Coverage,
-    ruleset: Ruleset,
-    setting: Setting,
-  ) {
+  constructor(stores: ClusterStores, features: readonly ClusterFeature[], means: Means) {
+    const { coverage, ruleset, setting, limits } = means;
     this.#stores = stores;
     this.#features = features;
     this.#coverage = coverage;
     this.#cluster = stores.registration.current().id;
     this.#now = setting.now;
-    this.snapshot = new SqlSnapshot(stores.database, coverage.isComplete);
-    this.evaluator = new Evaluator(this.snapshot, ruleset, setting, this.#cluster);
+    this.graph = means.graph ?? new Graph(new SqlSnapshot(stores.database, coverage.isComplete));
+    this.snapshot = this.graph.snapshot;
+    this.allowance = new ReadAllowance(limits);
+    this.snapshot.allowance = this.allowance;
+    this.evaluator = new Evaluator(this.graph, ruleset, setting, this.#cluster);
   }
 
   /** An object that has gone since it was marked is passed over. */
-  evaluateMarked(marks: readonly [key: string, Occasion][]): void {
-    const present = marks.flatMap(([key, occasion]): [StoredEntry, Occasion][] => {
+  evaluateMarked(marks: readonly Mark[]): void {
+    const present = marks.flatMap(([key, occasion, purpose]): Task[] => {
       const subject = this.snapshot.get(key);
-      return subject ? [[subject, occasion]] : [];
+      return subject ? [[subject, occasion, purpose]] : [];
     });
-    this.#evaluate(present, "routine");
+    this.#evaluate(present);
   }
 
   evaluateDue(rows: readonly ObjectRow[]): void {
-    const subjects = rows.map((row): [StoredEntry, Occasion] => [this.snapshot.adopt(row), {}]);
-    this.#evaluate(subjects, "routine");
+    this.#evaluate(rows.map((row) => [this.snapshot.adopt(row), {}]));
   }
 
-  evaluateSwept(rows: readonly ObjectRow[], purpose: Purpose): void {
-    const subjects = rows.map((row): [StoredEntry, Occasion] => [this.snapshot.adopt(row), { silent: true }]);
-    this.#evaluate(subjects, purpose);
+  evaluateSwept(rows: readonly ObjectRow[], purpose: Purpose | undefined): void {
+    this.#evaluate(rows.map((row) => [this.snapshot.adopt(row), { silent: true }, purpose]));
   }
 
   /** Resolves the findings of deleted objects. */
@@ -82,16 +92,17 @@ export class EvaluationPass {
     standings.write([...rows].map(([id, row]) => ({ id, row, standing: CLEAN, recheckAt: Number.POSITIVE_INFINITY })));
   }
 
-  #evaluate(subjects: readonly [StoredEntry, Occasion][], purpose: Purpose): void {
-    if (subjects.length === 0) return;
-    const { standings } = this.#stores;
-    const { evaluator } = this;
+  /** An object whose neighbours take too long to read is marked, and so left to the alarm. */
+  #evaluate(tasks: readonly Task[]): void {
+    if (tasks.length === 0) return;
+    const { standings, queue } = this.#stores;
+    const { evaluator, graph } = this;
     const now = this.#now;
-    const firstSync = purpose === "first-sync";
-    const isListing = !firstSync && this.#coverage.listing;
-    const rows = standings.rowsOf(subjects.map(([{ id }]) => id));
+    const { listing } = this.#coverage;
+    const rows = standings.rowsOf(tasks.map(([{ id }]) => id));
     const outcomes: Reassessed[] = [];
-    for (const [subject, occasion] of subjects) {
+    const brokenOff: Mark[] = [];
+    for (const [subject, occasion, purpose] of tasks) {
       const { id } = subject;
       const row = rows.get(id);
       const last = standingOf(row);
@@ -99,14 +110,26 @@ export class EvaluationPass {
         outcomes.push({ id, row, standing: last, recheckAt: Math.min(row?.due ?? Infinity, now + WIDE_DELAY_MS) });
         continue;
       }
-      const grace = isListing ? "held" : graceFor(purpose, last);
-      const transition = reassess(evaluator, subject, last, { ...occasion, cluster: this.#cluster, now, grace });
-      const recheckAt = this.#visit(subject, { ...occasion, graph: evaluator.graph, now, firstSync, transition });
+      const firstSync = purpose === "first-sync";
+      const grace = listing && !firstSync ? "held" : graceFor(purpose, last);
+      const circumstances = { ...occasion, cluster: this.#cluster, now, grace } as const;
+      const transition = this.allowance.attempt(subject.key, () =>
+        reassess(evaluator, subject, last, circumstances),
+      )?.outcome;
+      if (!transition) {
+        brokenOff.push([subject.key, occasion, purpose]);
+        if (this.allowance.brokenOff[0] === subject.key) {
+          outcomes.push({ id, row, standing: { ...last, wide: true }, recheckAt: row?.due ?? Infinity });
+        }
+        continue;
+      }
+      const recheckAt = this.#visit(subject, { ...occasion, graph, pass: this, now, firstSync, transition });
       this.#publish(transition, firstSync);
       // A time that has already passed would keep the alarm spinning.
       outcomes.push({ id, row, standing: transition.standing, recheckAt: Math.max(recheckAt, now + 1) });
     }
     standings.write(outcomes);
+    queue.mark(brokenOff);
   }
 
   #visit(subject: StoredEntry, visit: Visit): number {
@@ -130,7 +153,7 @@ export class EvaluationPass {
   }
 }
 
-function graceFor(purpose: Purpose, last: Standing): Circumstances["grace"] {
+function graceFor(purpose: Purpose | undefined, last: Standing): Circumstances["grace"] {
   if (purpose === "first-sync") return "waived";
   return purpose === "new-terms" && last.pending.length === 0 ? "waived" : "usual";
 }

@@ -1,14 +1,18 @@
-import { Dependencies } from "../../../shared/engine/affected.ts";
-import type { Occasion } from "../../../shared/engine/changes.ts";
 import type { Setting } from "../../../shared/engine/rule.ts";
 import type { Ruleset } from "../../../shared/engine/ruleset.ts";
 import { NEWEST_RELEASE, parseRelease } from "../../../shared/kubernetes/release.ts";
-import type { Range } from "../../../shared/snapshot/graph.ts";
+import { entryOf } from "../../../shared/snapshot/entry.ts";
+import type { Graph } from "../../../shared/snapshot/graph.ts";
 import { Coverage } from "./coverage.ts";
-import { EvaluationPass, type Purpose } from "./evaluation-pass.ts";
-import { type ClusterFeature, type ClusterStores, FEATURE_DEPENDENTS } from "./feature.ts";
+import { EvaluationPass } from "./evaluation-pass.ts";
+import type { ClusterFeature, ClusterStores } from "./feature.ts";
+import { KeptReads } from "./kept-reads.ts";
 import type { StoredChange } from "./object-store.ts";
-import { inShares, STEP_OBJECTS } from "./shares.ts";
+import { Reach } from "./reach.ts";
+import type { ReadLimits } from "./read-allowance.ts";
+import { STEP_OBJECTS } from "./shares.ts";
+import type { SqlSnapshot } from "./sql-snapshot.ts";
+import type { Purpose, Walk } from "./work-queue.ts";
 
 /** Nobody waits on a cluster in its first sync, and each commit rewrites the last page of every index. */
 const FIRST_SWEEP_OBJECTS = 3 * STEP_OBJECTS;
@@ -16,21 +20,17 @@ const FIRST_SWEEP_OBJECTS = 3 * STEP_OBJECTS;
 /** Nothing is evaluated until the first lists end, and what the first sweep finds gets no grace period. */
 type FirstSync = "listing" | "sweeping" | "done";
 
-const dependencies = new WeakMap<Ruleset, Dependencies>();
-
-function dependenciesOf(ruleset: Ruleset): Dependencies {
-  const found = dependencies.get(ruleset) ?? new Dependencies([...ruleset.rules, ...FEATURE_DEPENDENTS]);
-  dependencies.set(ruleset, found);
-  return found;
-}
-
 /** Keeps each object's findings in step with the stored objects. Every method runs inside a transaction. */
 export class Evaluation {
   readonly #stores: ClusterStores;
   readonly #features: readonly ClusterFeature[];
+  readonly #limits: ReadLimits;
+  readonly #kept: KeptReads;
   readonly ruleset: () => Ruleset;
 
-  constructor(stores: ClusterStores, features: readonly ClusterFeature[], ruleset: () => Ruleset) {
+  constructor(stores: ClusterStores, features: readonly ClusterFeature[], ruleset: () => Ruleset, limits: ReadLimits) {
+    this.#limits = limits;
+    this.#kept = new KeptReads(stores.queue);
     this.#stores = stores;
     this.#features = features;
     this.ruleset = ruleset;
@@ -60,6 +60,7 @@ export class Evaluation {
 
   /** For a change that can affect any object: the release, or what is complete. */
   everythingAgain(): void {
+    this.#kept.drop();
     if (this.firstSync !== "listing") this.#stores.queue.sweepAll();
   }
 
@@ -67,25 +68,25 @@ export class Evaluation {
   absorb(changes: readonly StoredChange[], coverage: Coverage, silent: boolean, budget: number, now: number): number {
     if (changes.length === 0 || this.firstSync === "listing") return budget;
     const { queue, objects } = this.#stores;
-    const pass = this.#begin(coverage, now);
+    this.#kept.forget(changes);
+    const pass = this.#begin(coverage, now, this.#limits);
     pass.forget(changes.filter(({ after }) => !after));
 
     // Changed objects come first, so that they are the ones evaluated at once.
-    const marks = new Map<string, Occasion>();
+    const reach = new Reach(pass, silent);
     for (const { key, before, after } of changes) {
       if (!after) continue;
       const created = before?.object.metadata.uid !== after.object.metadata.uid || !before;
-      marks.set(key, { silent, created, previous: created ? undefined : before?.object });
+      reach.marks.set(key, { silent, created, previous: created ? undefined : before?.object });
     }
-    const ranges = new Map<string, Range>();
-    const { ruleset, graph } = pass.evaluator;
-    dependenciesOf(ruleset).markAffected(graph, changes, {
-      entry: ({ key }) => marks.has(key) || marks.set(key, { silent, indirect: true }),
-      range: (range) => ranges.set(`${range.types} ${range.namespace}`, range),
-    });
-    for (const range of ranges.values()) queue.sweepRange(range, coverage.types);
+    for (const change of changes) {
+      const { key, before } = change;
+      const progress = { done: 0 };
+      if (!reach.add(key, change, progress)) queue.addWalk({ key, silent, before: before?.object, progress });
+    }
+    for (const range of reach.ranges.values()) queue.sweepRange(range, coverage.types);
 
-    const ordered = [...marks];
+    const ordered = [...reach.marks];
     const immediate = ordered.slice(0, budget);
     queue.mark(ordered.slice(budget));
     for (const row of objects.rowsOf(immediate.map(([key]) => key)).values()) pass.snapshot.adopt(row);
@@ -100,30 +101,45 @@ export class Evaluation {
 
   /** One bounded part of the waiting work. */
   step(now: number): void {
-    const { database, queue, outbox } = this.#stores;
-    const pass = this.#begin(new Coverage(database), now);
-    inShares(pass.snapshot, () => {
-      this.#takeShare(pass, now);
-      outbox.flush(now);
-      return !queue.isEmpty;
-    });
+    const coverage = new Coverage(this.#stores.database);
+    const pass = this.#begin(coverage, now, this.#kept.limits(this.#limits), this.#kept.graph);
+    if (this.#takeWalks(pass, coverage)) this.#takeShare(pass, now);
+    this.#kept.afterStep(pass.graph, pass.allowance.brokenOff[0]);
+  }
+
+  /** Turns walks into marks and sweeps. Gives whether the step has room for more. */
+  #takeWalks(pass: EvaluationPass, coverage: Coverage): boolean {
+    const { queue } = this.#stores;
+    const reaches = { live: new Reach(pass, false), listed: new Reach(pass, true) };
+    const goOn = ({ key, silent, before, progress }: Walk): boolean => {
+      const change = { before: before && entryOf(before, ""), after: pass.snapshot.get(key) };
+      return (silent ? reaches.listed : reaches.live).add(key, change, progress);
+    };
+    let taken = 0;
+    while (taken < STEP_OBJECTS && queue.takeWalk(goOn)) taken++;
+    for (const { marks, ranges } of Object.values(reaches)) {
+      queue.mark([...marks]);
+      for (const range of ranges.values()) queue.sweepRange(range, coverage.types);
+    }
+    return taken === 0 && pass.allowance.brokenOff.length === 0;
   }
 
   /** Up to `STEP_OBJECTS` objects: marks, then timers, then sweeps. */
   #takeShare(pass: EvaluationPass, now: number): void {
     const { database, queue, objects, standings } = this.#stores;
+    const hasReadEnough = (): boolean => pass.allowance.brokenOff.length > 0;
     const marks = queue.takeMarks(STEP_OBJECTS);
     pass.evaluateMarked(marks);
     let budget = STEP_OBJECTS - marks.length;
-    if (budget === 0) return;
+    if (budget === 0 || hasReadEnough()) return;
 
     const due = standings.objectsDue(now, budget);
     pass.evaluateDue(due);
     budget -= due.length;
 
-    for (let sweep = queue.nextSweep(); sweep && budget > 0; sweep = queue.nextSweep()) {
+    for (let sweep = queue.nextSweep(); sweep && budget > 0 && !hasReadEnough(); sweep = queue.nextSweep()) {
       const isWhole = sweep.prefix === "";
-      const purpose = isWhole ? this.#purposeOfWholeSweep : "routine";
+      const purpose = isWhole ? this.#purposeOfWholeSweep : undefined;
       const size = purpose === "first-sync" ? FIRST_SWEEP_OBJECTS : budget;
       const { rows, cursor } = objects.page(sweep.prefix, sweep.cursor, size);
       pass.evaluateSwept(rows, purpose);
@@ -136,12 +152,13 @@ export class Evaluation {
     }
   }
 
-  get #purposeOfWholeSweep(): Purpose {
+  get #purposeOfWholeSweep(): Purpose | undefined {
     if (this.firstSync === "sweeping") return "first-sync";
-    return this.#stores.database.get("new-terms") === true ? "new-terms" : "routine";
+    return this.#stores.database.get("new-terms") === true ? "new-terms" : undefined;
   }
 
-  #begin(coverage: Coverage, now: number): EvaluationPass {
-    return new EvaluationPass(this.#stores, this.#features, coverage, this.ruleset(), this.setting(now));
+  #begin(coverage: Coverage, now: number, limits: ReadLimits, graph?: Graph<SqlSnapshot>): EvaluationPass {
+    const means = { coverage, ruleset: this.ruleset(), setting: this.setting(now), limits, graph };
+    return new EvaluationPass(this.#stores, this.#features, means);
   }
 }

@@ -40,6 +40,8 @@ export interface ClusterStores {
 export interface Visit extends Occasion {
   /** Its entries are all `StoredEntry`, and so carry the hashes that actions need. */
   graph: Graph;
+  /** The same object for all the visits of one transaction, whereas a graph can outlast it. */
+  pass: object;
   now: number;
   firstSync: boolean;
   /** How the subject's findings move. Its `standing` has all those that are open. */

@@ -10,11 +10,15 @@ export interface Write {
   after?: { entry: Subject; hash: string; text: string };
 }
 
+type Unfiled = Omit<StoredChange, "terms">;
+
 export interface StoredChange {
   id: number;
   key: string;
   before?: Subject;
   after?: Subject;
+  /** All that it is or was filed under. */
+  terms: readonly string[];
 }
 
 interface Page {
@@ -79,7 +83,7 @@ export class ObjectStore {
   write(writes: readonly Write[]): { changes: StoredChange[]; ids: Map<string, number> } {
     const database = this.#database;
     const rows = this.rowsOf(writes.map(({ key }) => key));
-    const changes: StoredChange[] = [];
+    const unfiled: Unfiled[] = [];
     const ids = new Map<string, number>();
     const added: SqlValue[][] = [];
     // Taken before any deletion, so that no new object gets the id of one whose findings are not yet resolved.
@@ -90,13 +94,13 @@ export class ObjectStore {
       const id = row?.id ?? ++lastId;
       if (after) ids.set(key, id);
       if (row?.hash === after?.hash) continue;
-      changes.push({ id, key, before: row && this.#detached(row), after: after?.entry });
+      unfiled.push({ id, key, before: row && this.#detached(row), after: after?.entry });
       if (!after) database.run("DELETE FROM objects WHERE id = ?", id);
       else if (row) database.run("UPDATE objects SET hash = ?, body = ? WHERE id = ?", after.hash, after.text, id);
       else added.push([id, key, after.hash, after.text]);
     }
     database.insert("objects", added);
-    this.#refile(changes);
+    const changes = this.#refile(unfiled);
     this.#recount(changes.filter(({ before, after }) => !before || !after));
     return { changes, ids };
   }
@@ -146,15 +150,18 @@ export class ObjectStore {
     return terms;
   }
 
-  #refile(changes: readonly StoredChange[]): void {
+  #refile(unfiled: readonly Unfiled[]): StoredChange[] {
     const removed: [string, number][] = [];
     const added: [string, number][] = [];
-    for (const { id, before, after } of changes) {
+    const changes = unfiled.map(({ id, key, before, after }) => {
       const old = new Set(this.#termsOf(before));
-      for (const term of new Set(this.#termsOf(after))) if (!old.delete(term)) added.push([term, id]);
+      const terms = this.#termsOf(after);
+      for (const term of new Set(terms)) if (!old.delete(term)) added.push([term, id]);
       for (const term of old) removed.push([term, id]);
-    }
+      return { id, key, before, after, terms: old.size === 0 ? terms : [...terms, ...old] };
+    });
     for (const [term, id] of removed) this.#database.run("DELETE FROM terms WHERE term = ? AND object = ?", term, id);
     this.#database.insert("terms", added, "IGNORE");
+    return changes;
   }
 }

@@ -4,6 +4,7 @@ import { REJECTION_TABLES } from "./generators/rejection-store.ts";
 import { HOLD_TABLES } from "./remediation/holds.ts";
 import { REMEDIATION_TABLES } from "./remediation/store.ts";
 import { TRACK_TABLES } from "./rollouts/tracker.ts";
+import { WALKS_MIGRATION } from "./work-queue.ts";
 
 const CORE_TABLES = `
   CREATE TABLE objects (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, hash TEXT NOT NULL, body TEXT NOT NULL);
@@ -26,4 +27,5 @@ const CORE_TABLES = `
 /** Step 1 creates every table. Once released, it and the tables that it names never change: append a step. */
 export const CLUSTER_MIGRATIONS: readonly Migration[] = [
   [CORE_TABLES, REMEDIATION_TABLES, HOLD_TABLES, PLANS_MIGRATION, REJECTION_TABLES, TRACK_TABLES].join(""),
+  WALKS_MIGRATION,
 ];

@@ -5,6 +5,7 @@ import type { Completeness } from "../../../shared/snapshot/memory-snapshot.ts";
 import { holdsAny, type Index, NOTHING, type Snapshot, type Term } from "../../../shared/snapshot/snapshot.ts";
 import { inOrder } from "../../../shared/sorted.ts";
 import type { Database } from "../database.ts";
+import type { ReadAllowance } from "./read-allowance.ts";
 
 /** How much JSON a snapshot keeps parsed. An object pushed out keeps its facts, and is read again if needed. */
 const PARSED_BUDGET = 2_000_000;
@@ -25,6 +26,11 @@ export interface ObjectRow {
 /** The end of the range of texts that start with `prefix`. */
 export function endOf(prefix: string): string {
   return `${prefix}\u{10FFFF}`;
+}
+
+/** How the keys of a type begin, in one namespace or in all. */
+export function keyPrefix(type: string, namespace: string | undefined): string {
+  return namespace === undefined ? `${type}/` : `${type}/${namespace}/`;
 }
 
 /** It sorts before anything that a name or a label can hold. */
@@ -55,7 +61,7 @@ export class StoredEntry extends CachingEntry {
   }
 }
 
-/** The backing for clusters. It caches what it reads, so take a new one after objects are written. */
+/** The backing for clusters. It caches what it reads, so after a write take a new one, or have it `forget`. */
 export class SqlSnapshot implements Snapshot {
   readonly isComplete: Completeness;
   readonly #database: Database;
@@ -67,6 +73,7 @@ export class SqlSnapshot implements Snapshot {
   readonly #parsed: StoredEntry[] = [];
   #parsedLength = 0;
   #counts: ReadonlyMap<string, number> | undefined;
+  allowance: ReadAllowance | undefined;
 
   constructor(database: Database, isComplete: Completeness) {
     this.#database = database;
@@ -86,9 +93,20 @@ export class SqlSnapshot implements Snapshot {
     return entry;
   }
 
+  /** For an object that has been written. `terms` are all those that it is or was filed under. */
+  forget(key: string, terms: readonly string[]): void {
+    const { type, namespace } = splitKey(key);
+    this.#entries.delete(key);
+    for (const scope of [undefined, namespace]) this.#lists.delete(keyPrefix(type, scope));
+    for (const term of terms) this.#postings.delete(term);
+    this.#branches.clear();
+    this.#counts = undefined;
+  }
+
   get(key: string): StoredEntry | undefined {
     if (this.#entries.has(key)) return this.#entries.get(key);
     if (!this.holds(splitKey(key).type)) return undefined;
+    this.allowance?.spend();
     const row = this.#database.first<ObjectRow>("SELECT id, key, hash FROM objects WHERE key = ?", key);
     if (row) return this.adopt(row);
     this.#entries.set(key, undefined);
@@ -101,9 +119,10 @@ export class SqlSnapshot implements Snapshot {
   }
 
   list(type: string, namespace?: string): readonly StoredEntry[] {
-    const prefix = namespace === undefined ? `${type}/` : `${type}/${namespace}/`;
+    const prefix = keyPrefix(type, namespace);
     let found = this.#lists.get(prefix);
     if (!found) {
+      this.allowance?.spend();
       const query = "SELECT id, key, hash FROM objects WHERE key >= ? AND key < ?";
       found = this.#adoptAll(this.#database.all<ObjectRow>(query, prefix, endOf(prefix)));
       this.#lists.set(prefix, found);
@@ -116,6 +135,7 @@ export class SqlSnapshot implements Snapshot {
     const stored = storedTerm(index, term);
     let found = this.#postings.get(stored);
     if (found === undefined || (typeof found === "number" && found < limit)) {
+      this.allowance?.spend();
       const rows = this.#database.all<ObjectRow>(
         "SELECT id, key, hash FROM terms JOIN objects ON id = object WHERE term = ? LIMIT ?",
         stored,
@@ -131,6 +151,7 @@ export class SqlSnapshot implements Snapshot {
     const prefix = storedTerm(index, head) + SEPARATOR;
     const known = this.#branches.get(`${limit} ${prefix}`);
     if (known) return known;
+    this.allowance?.spend();
     const branches: string[] = [];
     // One seek for each branch, however many terms it has.
     for (let from = prefix; branches.length < limit; ) {
@@ -155,6 +176,7 @@ export class SqlSnapshot implements Snapshot {
   }
 
   readonly #load = (entry: StoredEntry): KubeObject => {
+    this.allowance?.spend();
     const text = entry.text ?? readBody(this.#database, entry.id);
     if (this.#parsedLength + text.length > PARSED_BUDGET) {
       for (const earlier of this.#parsed.splice(0)) earlier.parsed = undefined;

@@ -1,21 +1,77 @@
 import { expect, test, vi } from "vitest";
+import { KeptReads } from "../../../functions/edge/cluster/kept-reads.ts";
+import { READ_LIMITS } from "../../../functions/edge/cluster/read-allowance.ts";
 import { aBudget, aDeployment } from "../../../shared/analyzers/example-objects.ts";
 import { DEFAULT_POLICY_TEXT } from "../../../shared/policy/policy.ts";
-import { LocalCluster } from "../../support/local-cluster.ts";
+import { LocalCluster, put, remove } from "../../support/local-cluster.ts";
 
 const BUDGETS = 4000;
 const budgets = Array.from({ length: BUDGETS }, (_, i) => aBudget({ maxUnavailable: 1 }, { name: `budget-${i}` }));
 const crowd = [aDeployment({ replicas: 3 }), ...budgets];
 
-test("a step that reads thousands of neighbours covers more objects, and reports each once", async () => {
+const WORKLOADS = 3000;
+const workloads = (namespace, count = WORKLOADS) =>
+  Array.from({ length: count }, (_, i) => aDeployment({ replicas: 2 }, { name: `d${i}`, namespace }));
+const wideBudget = (namespace) => aBudget({ maxUnavailable: 0, selector: {} }, { namespace });
+const openFor = (local, rule) => local.findings.filter((finding) => finding.rule === rule);
+
+/** Gives the number of queries in each transaction from now on. */
+function queriesOf({ database }) {
+  const counts = [];
+  const [all, transaction] = [database.all, database.transaction];
+  database.all = (...args) => {
+    if (counts.length > 0) counts[counts.length - 1]++;
+    return all.apply(database, args);
+  };
+  database.transaction = (work) => {
+    counts.push(0);
+    return transaction.call(database, work);
+  };
+  return counts;
+}
+
+test("objects with the same thousands of neighbours read them once, and each is reported once", async () => {
   const local = new LocalCluster();
-  const step = vi.spyOn(local.cluster.evaluation, "step");
+  const queries = queriesOf(local);
   await local.sync(crowd);
 
-  expect(step.mock.calls.length).toBeLessThan(6);
-  expect(local.findings.filter(({ rule }) => rule === "pdb-overlap")).toHaveLength(BUDGETS);
-  const opened = local.updates.filter(({ type }) => type === "Finding Opened").map(({ detail }) => detail.finding.id);
-  expect(opened.sort()).toEqual(local.findings.map(({ id }) => id).sort());
+  expect(queries.reduce((sum, count) => sum + count)).toBeLessThan(4 * BUDGETS);
+  expect(openFor(local, "pdb-overlap")).toHaveLength(BUDGETS);
+  const opened = local.updates.filter(({ type }) => type === "Finding Opened").map(({ detail }) => detail);
+  expect(opened.map(({ finding }) => finding.id).sort()).toEqual(local.findings.map(({ id }) => id).sort());
+  expect(opened.filter(({ firstSync }) => !firstSync)).toEqual([]);
+});
+
+test("a budget over thousands of workloads comes and goes in bounded transactions, with changes between them", async () => {
+  const local = await new LocalCluster().sync(workloads("default"));
+  const queries = queriesOf(local);
+  local.send([put(wideBudget("default"))]);
+  expect(local.cluster.status.read().phase).toBe("syncing");
+  let scaled = 0;
+  for (; local.cluster.nextWork <= local.now; scaled++) {
+    await local.cluster.work();
+    local.send([put(aDeployment({ replicas: 3 }, { name: `d${scaled}` }))]);
+  }
+  await local.pass(10_000);
+  expect(openFor(local, "pdb-blocks-eviction").map(({ details }) => details.pods)).toEqual([2 * WORKLOADS + scaled]);
+  expect(openFor(local, "pdb-missing")).toEqual([]);
+
+  local.send([remove(wideBudget("default"))]);
+  await local.pass(130_000);
+  expect(openFor(local, "safeguard-removed")).toHaveLength(WORKLOADS);
+  expect(Math.max(...queries)).toBeLessThan(2 * READ_LIMITS.spare);
+  expect(queries.reduce((sum, count) => sum + count)).toBeGreaterThan(10 * READ_LIMITS.spare);
+});
+
+test("what is kept between steps does not pile up over many crowded namespaces", async () => {
+  const namespaces = Array.from({ length: 8 }, (_, i) => `team-${i}`);
+  const objects = namespaces.flatMap((namespace) => [...workloads(namespace, 1600), wideBudget(namespace)]);
+  const afterStep = vi.spyOn(KeptReads.prototype, "afterStep");
+  const local = await new LocalCluster(undefined, { each: 32, spare: 300 }).sync(objects);
+
+  expect(openFor(local, "pdb-blocks-eviction")).toHaveLength(namespaces.length);
+  expect(afterStep.mock.calls.filter(([, brokenOff]) => brokenOff).length).toBeGreaterThan(namespaces.length);
+  expect(Math.max(...afterStep.mock.calls.map(([{ snapshot }]) => snapshot.size))).toBeLessThan(objects.length);
 });
 
 test("a policy preview among thousands of neighbours covers each object once", async () => {

@@ -10,7 +10,6 @@ import {
 } from "../../../../shared/rollouts/reading.ts";
 import { advance, ended, type Track } from "../../../../shared/rollouts/track.ts";
 import { refOf, type Subject } from "../../../../shared/snapshot/entry.ts";
-import type { Graph } from "../../../../shared/snapshot/graph.ts";
 import type { ClusterFeature, ClusterStores, Visit } from "../feature.ts";
 
 export const TRACK_TABLES = "CREATE TABLE tracks (key TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;";
@@ -32,13 +31,13 @@ interface Setting {
 /** Follows each workload's rollouts, and tells the Fleet object of them and of what the fleet rules compare. */
 export class RolloutTracker implements ClusterFeature {
   readonly #stores: ClusterStores;
-  readonly #settings = new WeakMap<Graph, Setting>();
+  readonly #settings = new WeakMap<object, Setting>();
 
   constructor(stores: ClusterStores) {
     this.#stores = stores;
   }
 
-  visit(subject: Subject, { graph, now, created, silent = false, previous, transition }: Visit): undefined {
+  visit(subject: Subject, { graph, pass, now, created, silent = false, previous, transition }: Visit): undefined {
     const { key, type } = subject;
     if (!ROLLOUT_TYPES.includes(type)) return;
     if (onlyLendsTemplate(subject, graph)) {
@@ -46,7 +45,7 @@ export class RolloutTracker implements ClusterFeature {
       return;
     }
     const { database, outbox } = this.#stores;
-    const { cluster, hiding } = this.#settingOf(graph);
+    const { cluster, hiding } = this.#settingOf(pass);
     const stored = database.first<{ body: string }>("SELECT body FROM tracks WHERE key = ?", key)?.body;
     const last: Stored | undefined = stored && JSON.parse(stored);
     const { track, rollouts } = advance(last?.track, readRollout(subject, graph, hiding), {
@@ -88,14 +87,13 @@ export class RolloutTracker implements ClusterFeature {
     this.#stores.outbox.publish({ type, detail: { rollout } });
   }
 
-  /** Read once for each step of evaluation, which has a graph of its own. */
-  #settingOf(graph: Graph): Setting {
-    let setting = this.#settings.get(graph);
+  #settingOf(pass: object): Setting {
+    let setting = this.#settings.get(pass);
     if (!setting) {
       const { hashKeyId, extraFields } = this.#stores.lease.session?.forwarder ?? {};
       const hiding = fingerprint(JSON.stringify([hashKeyId, extraFields]));
       setting = { cluster: this.#stores.registration.current().id, hiding };
-      this.#settings.set(graph, setting);
+      this.#settings.set(pass, setting);
     }
     return setting;
   }
