@@ -27,6 +27,7 @@ class RuleView implements View {
   readonly release: number;
   readonly now: number;
   readonly rejectedWrite: Setting["rejectedWrite"];
+  readonly memory: object;
   readonly #graph: Graph;
   declared: ReadonlySet<Relation> | undefined;
   wideLists = 0;
@@ -36,6 +37,7 @@ class RuleView implements View {
     this.release = release;
     this.now = now;
     this.rejectedWrite = rejectedWrite;
+    this.memory = graph.memory;
     this.#graph = graph;
   }
 

@@ -1,4 +1,4 @@
-import { type IntOrPercent, itemsOf, type KubeObject, type Labels } from "./object.ts";
+import { type IntOrPercent, isMap, type KubeObject, type Labels } from "./object.ts";
 import type { LabelSelector } from "./selectors.ts";
 
 export type Service = KubeObject<{
@@ -59,7 +59,8 @@ export interface Backend {
 
 /** The maps of a list field, each with its place in the list. */
 function placed<Item extends object>(list: readonly Item[] | undefined): [Item, number][] {
-  return itemsOf(list).map((item) => [item, list?.indexOf(item) ?? 0]);
+  if (!Array.isArray(list)) return [];
+  return list.map((item: Item, index): [Item, number] => [item, index]).filter(([item]) => isMap(item));
 }
 
 interface IngressBackendUse extends Backend {

@@ -34,6 +34,8 @@ export type Path = readonly Link[];
 
 /** What can follow relations: a graph, or a rule's view of one. */
 export interface Follower {
+  /** Alike for all views of one graph, which then share what `perList` remembers. */
+  readonly memory?: object;
   follow(relation: Relation, from: Entry): readonly Entry[];
 }
 
@@ -46,6 +48,7 @@ export function nextSlot(): number {
 /** Follows relations in one snapshot, and remembers the results. */
 export class Graph<Backing extends Snapshot = Snapshot> implements Follower {
   readonly snapshot: Backing;
+  readonly memory = {};
   readonly #shared = new Map<string, readonly Entry[]>();
   readonly #leading: boolean[] = new Array(slots);
 
@@ -91,11 +94,11 @@ export const LONG_LIST = 8;
 export function perList<Via extends Follower, Summary>(
   summarize: (entries: readonly Entry[], via: Via) => Summary,
 ): (entries: readonly Entry[], via: Via) => Summary {
-  const summaries = new WeakMap<Via, WeakMap<readonly Entry[], Summary>>();
+  const summaries = new WeakMap<object, WeakMap<readonly Entry[], Summary>>();
   return (entries, via) => {
     if (entries.length < LONG_LIST) return summarize(entries, via);
-    const known = summaries.get(via) ?? new WeakMap();
-    summaries.set(via, known);
+    const known = summaries.get(via.memory ?? via) ?? new WeakMap();
+    summaries.set(via.memory ?? via, known);
     if (!known.has(entries)) known.set(entries, summarize(entries, via));
     return known.get(entries) as Summary;
   };
@@ -126,11 +129,24 @@ function unionOf(longest: readonly Entry[], others: readonly (readonly Entry[])[
 }
 
 function withAdded(sorted: readonly Entry[], lists: readonly (readonly Entry[])[]): readonly Entry[] {
-  const isHeld = (entry: Entry): boolean => sorted[countWhile(sorted, ({ key }) => key < entry.key)]?.key === entry.key;
-  if (lists.every((list) => list.every(isHeld))) return sorted;
-  const all = [...sorted];
-  for (const list of lists) for (const entry of list) all.push(entry);
-  return inOrder(all, byKey).filter((entry, i) => i === 0 || entry.key !== all[i - 1]?.key);
+  let union = sorted;
+  let added = 0;
+  for (const list of lists) {
+    for (const entry of list) {
+      const place = countWhile(union, ({ key }) => key < entry.key);
+      if (union[place]?.key === entry.key) continue;
+      // Copying a list is far quicker than sorting it, but not if that is done for each of many.
+      if (++added > LONG_LIST) return sortedTogether([sorted, ...lists]);
+      union = union.toSpliced(place, 0, entry);
+    }
+  }
+  return union;
+}
+
+function sortedTogether(lists: readonly (readonly Entry[])[]): readonly Entry[] {
+  const distinct = new Set<Entry>();
+  for (const list of lists) for (const entry of list) distinct.add(entry);
+  return inOrder([...distinct], byKey).filter(({ key }, i, all) => key !== all[i - 1]?.key);
 }
 
 /** The union of sorted lists. A list that holds all the others is passed through, and so stays shared. */

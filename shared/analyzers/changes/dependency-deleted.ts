@@ -3,7 +3,7 @@ import type { View } from "../../engine/rule.ts";
 import type { KubeObject } from "../../kubernetes/object.ts";
 import { CLAIM, CONFIG_MAP, kindOfType, SECRET, SERVICE } from "../../kubernetes/types.ts";
 import type { Subject } from "../../snapshot/entry.ts";
-import { dataKeys, needed, needsOf, REFERRERS } from "../../snapshot/relations/references.ts";
+import { hasDataKey, needed, needsOf, REFERRERS } from "../../snapshot/relations/references.ts";
 import { backendServices, backendsOf, SERVICE_USERS, serviceOf } from "../../snapshot/relations/services.ts";
 import { aDeploymentRunning, anObject } from "../example-objects.ts";
 
@@ -27,7 +27,7 @@ function observe(subject: Subject, view: View): Notes | undefined {
     const found = view.follow(needed, subject).find(({ key }) => key === target);
     note(what, path, found !== undefined);
     if (found) {
-      for (const used of keys) note(`Key ${used.key} of ${what}`, used.path, dataKeys(found).includes(used.key));
+      for (const used of keys) note(`Key ${used.key} of ${what}`, used.path, hasDataKey(found, used.key));
     }
   }
   for (const backend of SERVICE_USERS.includes(subject.type) ? backendsOf(subject.object, subject) : []) {

@@ -66,10 +66,10 @@ export const serviceCutoverGap = defineChangeRule<Service, Notes>({
     return { selector: describeSelector(selector), ports };
   },
   compare(before, after): Verdict {
+    const earlier = Map.groupBy(before.ports, ({ port }) => port);
     for (const [index, { port, target, served }] of after.ports.entries()) {
       const old =
-        before.ports.find((known) => known.port === port) ??
-        (before.ports.length === 1 && after.ports.length === 1 ? before.ports[0] : undefined);
+        earlier.get(port)?.[0] ?? (before.ports.length === 1 && after.ports.length === 1 ? before.ports[0] : undefined);
       if (served || !old?.served) continue;
       if (before.selector !== after.selector) {
         const message = `The new selector ${after.selector} leaves port ${port} with no ready pod, where ${before.selector} had some.`;

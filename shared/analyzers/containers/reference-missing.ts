@@ -6,6 +6,7 @@ import { isFinished } from "../../kubernetes/workloads.ts";
 import type { Entry } from "../../snapshot/entry.ts";
 import {
   dataKeys,
+  hasDataKey,
   type Need,
   needed,
   needsOf,
@@ -26,10 +27,9 @@ const describeNeed = ({ type, name }: Need): string => `${kindOfType(type)} ${na
 
 function missingKeys(need: Need, target: Entry, view: View): Gap[] {
   if (need.keys.length === 0) return [];
-  const held = dataKeys(target);
   // An empty Secret in a manifest is there for a controller to fill.
-  if (held.length === 0 && need.type === SECRET && view.origin !== "cluster") return [];
-  const lacking = need.keys.filter(({ key }) => !held.includes(key));
+  if (dataKeys(target).length === 0 && need.type === SECRET && view.origin !== "cluster") return [];
+  const lacking = need.keys.filter(({ key }) => !hasDataKey(target, key));
   return lacking.map(({ key, path }) => ({ path, what: `key ${key} of ${describeNeed(need)}` }));
 }
 

@@ -2,6 +2,7 @@ import { isMap, itemsOf, type KubeObject, ownValue } from "../../kubernetes/obje
 import { type NamedObject, referencesOf } from "../../kubernetes/references.ts";
 import * as types from "../../kubernetes/types.ts";
 import { STATEFUL_WORKLOADS, WORKLOADS } from "../../kubernetes/workloads.ts";
+import { countWhile } from "../../sorted.ts";
 import { defineFact, type Entry } from "../entry.ts";
 import { commonTerm, reference } from "../links.ts";
 import { type Index, NOTHING } from "../snapshot.ts";
@@ -52,6 +53,11 @@ export const needed = reference({ id: "needs", sources: REFERRERS, targets: REFE
 export const dataKeys = defineFact([CONFIG_MAP, SECRET], ({ data, binaryData, stringData }: KubeObject) =>
   [data, binaryData, stringData].flatMap((map) => (isMap(map) ? Object.keys(map) : [])).sort(),
 );
+
+export function hasDataKey(holder: Entry, key: string): boolean {
+  const held = dataKeys(holder);
+  return held[countWhile(held, (other) => other < key)] === key;
+}
 
 type Producer = KubeObject<{
   secretName?: string;
