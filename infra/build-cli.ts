@@ -4,16 +4,24 @@ import { type BuildOptions, build, type Plugin } from "esbuild";
 
 const CHECK_COMMAND = resolve("functions/cli/commands/check.ts");
 
-/** An `import` of a built-in module reads all its exports, and so loads streams, promises and more that nothing uses. */
+/**
+ * An `import` of a built-in module reads all its exports, and so loads worker threads, streams and more that nothing
+ * uses. In its place goes a module of pure exports, of which the bundler drops those that are not imported.
+ */
 const builtInsOnDemand: Plugin = {
   name: "built-ins-on-demand",
   setup(bundler) {
     bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
       kind === "import-statement" ? { path, namespace: "built-in" } : undefined,
     );
-    bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)})`,
-    }));
+    bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => {
+      const module = `process.getBuiltinModule(${JSON.stringify(path)})`;
+      const exported = (name: string, value: string, index: number): string =>
+        `const e${index} = /* @__PURE__ */ (() => ${value})(); export { e${index} as ${JSON.stringify(name)} };`;
+      const names = Object.keys(process.getBuiltinModule(path) ?? {});
+      const members = names.map((name, index) => exported(name, `${module}[${JSON.stringify(name)}]`, index + 1));
+      return { contents: [exported("default", module, 0), ...members].join("\n") };
+    });
   },
 };
 
