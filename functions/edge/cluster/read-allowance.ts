@@ -2,7 +2,7 @@
 export interface ReadLimits {
   /** Queries and parses for each piece of work. An ordinary object takes about five. */
   each: number;
-  /** Shared among the pieces that need more. */
+  /** Shared among the pieces that need more. Those that need less fill it up again. */
   spare: number;
 }
 
@@ -16,15 +16,15 @@ const OVERRUN = new Error("this needs more reads than are left");
 
 /** Breaks off work that reads too much, so that it can be taken up again after the events that are waiting. */
 export class ReadAllowance {
-  readonly #each: number;
+  readonly #limits: ReadLimits;
   #spare: number;
   #left = Number.POSITIVE_INFINITY;
   /** The keys of the objects whose work was broken off. */
   readonly brokenOff: string[] = [];
 
-  constructor({ each, spare }: ReadLimits) {
-    this.#each = each;
-    this.#spare = spare;
+  constructor(limits: ReadLimits) {
+    this.#limits = limits;
+    this.#spare = limits.spare;
   }
 
   /** Whether the attempt under way has been broken off. Rules catch what is thrown, so they may go on regardless. */
@@ -40,7 +40,7 @@ export class ReadAllowance {
   /** The outcome of `work`, which must write nothing, or undefined if it had to be broken off. */
   attempt<Outcome>(key: string, work: () => Outcome): { outcome: Outcome } | undefined {
     if (this.brokenOff.length === MAX_OVERRUNS) return undefined;
-    this.#left = this.#each + this.#spare;
+    this.#left = this.#limits.each + this.#spare;
     try {
       const outcome = work();
       return this.isOverrun ? undefined : { outcome };
@@ -49,7 +49,7 @@ export class ReadAllowance {
       return undefined;
     } finally {
       if (this.isOverrun) this.brokenOff.push(key);
-      this.#spare = Math.max(0, Math.min(this.#spare, this.#left));
+      this.#spare = Math.max(0, Math.min(this.#limits.spare, this.#left));
       this.#left = Number.POSITIVE_INFINITY;
     }
   }
