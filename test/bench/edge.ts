@@ -146,20 +146,31 @@ async function wideChanges() {
 }
 
 async function underHeapCap() {
-  const input = fleet(100_000);
-  async function work(workerd) {
-    const cluster = await synced(workerd, "one", input.objects());
-    const before = await cluster.findings();
-    input.verify("the service", faultKeysOf(before));
-    const cpu = await workerd.cpuFor(() => workerd.api.call("PUT /v1/policy", { body: STRICTER_POLICY }));
-    await cluster.ready();
-    report("100,000 objects under a heap of 64 MB", {
-      "findings after the first sync": before.length,
-      "after a policy change": (await cluster.findings()).length,
-      "its CPU s": cpu / 1000,
-    });
+  const crowded = fleet(100_000, { namespaces: 1 });
+  const { namespace } = crowded.objects()[0].metadata;
+  const everyPod = anObject("networking.k8s.io/v1", "NetworkPolicy", { spec: { podSelector: {} } }, { namespace });
+  const layouts = {
+    "spread out": [fleet(100_000), []],
+    "in one namespace, with empty selectors": [
+      crowded,
+      [everyPod, aBudget({ maxUnavailable: 1, selector: {} }, { namespace })],
+    ],
+  };
+  for (const [layout, [input, added]] of Object.entries(layouts)) {
+    async function work(workerd) {
+      const cluster = await synced(workerd, "one", [...input.objects(), ...added]);
+      const before = await cluster.findings();
+      input.verify("the service", faultKeysOf(before));
+      const cpu = await workerd.cpuFor(() => workerd.api.call("PUT /v1/policy", { body: STRICTER_POLICY }));
+      await cluster.ready();
+      report(`100,000 objects ${layout}, under a heap of 64 MB`, {
+        "findings after the first sync": before.length,
+        "after a policy change": (await cluster.findings()).length,
+        "its CPU s": cpu / 1000,
+      });
+    }
+    await onWorkerd(work, { heapMiB: 64 });
   }
-  await onWorkerd(work, { heapMiB: 64 });
 }
 
 async function manyClusters() {

@@ -25,12 +25,11 @@ export class Evaluation {
   readonly #stores: ClusterStores;
   readonly #features: readonly ClusterFeature[];
   readonly #limits: ReadLimits;
-  readonly #kept: KeptReads;
+  readonly #kept = new KeptReads();
   readonly ruleset: () => Ruleset;
 
   constructor(stores: ClusterStores, features: readonly ClusterFeature[], ruleset: () => Ruleset, limits: ReadLimits) {
     this.#limits = limits;
-    this.#kept = new KeptReads(stores.queue);
     this.#stores = stores;
     this.#features = features;
     this.ruleset = ruleset;
@@ -103,12 +102,16 @@ export class Evaluation {
   step(now: number): void {
     const coverage = new Coverage(this.#stores.database);
     const pass = this.#begin(coverage, now, this.#kept.limits(this.#limits), this.#kept.graph);
-    if (this.#takeWalks(pass, coverage)) this.#takeShare(pass, now);
-    this.#kept.afterStep(pass.graph, pass.allowance.brokenOff[0]);
+    const { brokenOff } = pass.allowance;
+    const walked = this.#takeWalks(pass, coverage);
+    if (brokenOff.length === 0) this.#takeShare(pass, now);
+    // What a walk has marked seldom needs all that it read, and evaluating adds to each object's memory.
+    if (brokenOff.length === 0 && (walked > 0 || this.#stores.queue.isEmpty)) this.#kept.drop();
+    else this.#kept.afterStep(pass.graph, brokenOff);
   }
 
-  /** Turns walks into marks and sweeps. Gives whether the step has room for more. */
-  #takeWalks(pass: EvaluationPass, coverage: Coverage): boolean {
+  /** Turns walks into marks and sweeps. Gives how many have ended. */
+  #takeWalks(pass: EvaluationPass, coverage: Coverage): number {
     const { queue } = this.#stores;
     const reaches = { live: new Reach(pass, false), listed: new Reach(pass, true) };
     const goOn = ({ key, silent, before, progress }: Walk): boolean => {
@@ -121,7 +124,7 @@ export class Evaluation {
       queue.mark([...marks]);
       for (const range of ranges.values()) queue.sweepRange(range, coverage.types);
     }
-    return taken === 0 && pass.allowance.brokenOff.length === 0;
+    return taken;
   }
 
   /** Up to `STEP_OBJECTS` objects: marks, then timers, then sweeps. */

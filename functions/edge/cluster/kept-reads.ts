@@ -1,11 +1,9 @@
 import { Graph } from "../../../shared/snapshot/graph.ts";
 import type { StoredChange } from "./object-store.ts";
 import type { ReadLimits } from "./read-allowance.ts";
+import { Reuse } from "./shares.ts";
 import type { SqlSnapshot } from "./sql-snapshot.ts";
-import type { WorkQueue } from "./work-queue.ts";
 
-/** Fewer objects than this are about as quick to read again as a step is to take. */
-const WORTH_KEEPING = 2000;
 /** Changes can undo reads as fast as steps make them, so after this many steps of one piece of work they grow. */
 const STEPS_TO_DOUBLE = 32;
 
@@ -14,16 +12,11 @@ const STEPS_TO_DOUBLE = 32;
  * then gets further each time, and objects with the same thousands of neighbours read them only once.
  */
 export class KeptReads {
-  readonly #queue: WorkQueue;
   #graph: Graph<SqlSnapshot> | undefined;
-  /** Twice what the first piece of work read, which bounds the memory and still spreads the cost over as many objects. */
-  #maxSize: number | undefined;
-  /** The object whose work was broken off. Nothing is let go until that is done. */
+  /** Undefined until the first piece of work is done. */
+  #reuse: Reuse | undefined;
+  /** The object whose work was broken off. Nothing is let go while each step takes it further. */
   #unfinished: { key: string; steps: number } | undefined;
-
-  constructor(queue: WorkQueue) {
-    this.#queue = queue;
-  }
 
   get graph(): Graph<SqlSnapshot> | undefined {
     return this.#graph;
@@ -33,19 +26,19 @@ export class KeptReads {
     return { each, spare: spare * 2 ** Math.floor((this.#unfinished?.steps ?? 0) / STEPS_TO_DOUBLE) };
   }
 
-  /** `brokenOff` is the key of the first object for which the step had too few reads. */
-  afterStep(graph: Graph<SqlSnapshot>, brokenOff: string | undefined): void {
+  /** `brokenOff` has the keys of the objects for which the step had too few reads. */
+  afterStep(graph: Graph<SqlSnapshot>, brokenOff: readonly string[]): void {
     const wasFresh = !this.#graph;
     this.#graph = graph;
-    if (this.#unfinished && this.#queue.isMarked(this.#unfinished.key)) {
-      if (brokenOff !== undefined) this.#unfinished.steps++;
+    if (this.#unfinished && brokenOff.includes(this.#unfinished.key)) {
+      this.#unfinished.steps++;
       return;
     }
-    this.#unfinished = brokenOff === undefined ? undefined : { key: brokenOff, steps: 1 };
+    const [key] = brokenOff;
+    this.#unfinished = key === undefined ? undefined : { key, steps: 1 };
     if (wasFresh && this.#unfinished) return;
-    const { size } = graph.snapshot;
-    this.#maxSize ??= size < WORTH_KEEPING && !this.#unfinished ? 0 : 2 * size;
-    if (size >= this.#maxSize || this.#queue.isEmpty) this.drop();
+    this.#reuse ??= new Reuse(graph.snapshot);
+    if (!this.#reuse.takeShare()) this.drop();
   }
 
   /** Call this for every write. The facts of other objects still hold, but any relation may have changed. */
@@ -58,7 +51,7 @@ export class KeptReads {
 
   drop(): void {
     this.#graph = undefined;
-    this.#maxSize = undefined;
+    this.#reuse = undefined;
     this.#unfinished = undefined;
   }
 }

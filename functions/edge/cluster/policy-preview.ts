@@ -11,7 +11,7 @@ import { compiledPolicy } from "../policy/compiled-policies.ts";
 import type { Evaluation } from "./evaluation.ts";
 import type { ClusterStores } from "./feature.ts";
 import type { RemediationOffers } from "./remediation/offers.ts";
-import { inShares, STEP_OBJECTS } from "./shares.ts";
+import { Reuse, STEP_OBJECTS } from "./shares.ts";
 import type { StoredEntry } from "./sql-snapshot.ts";
 import { standingOf } from "./standing-store.ts";
 
@@ -50,7 +50,8 @@ export class PolicyPreview {
     const evaluator = new Evaluator(snapshot, inForce.ruleset(policy), this.#evaluation.setting(now), cluster);
     const effects = after === "" ? this.#undecided(inForce.unseen(policy), inForce.unseen(), sameJson) : [];
     let cursor: string | undefined = after;
-    inShares(snapshot, () => {
+    let reuse: Reuse | undefined;
+    do {
       const page = objects.page("", cursor ?? "", STEP_OBJECTS);
       const stored = standings.rowsOf(page.rows.map(({ id }) => id));
       for (const row of page.rows) {
@@ -65,8 +66,8 @@ export class PolicyPreview {
         );
       }
       cursor = page.cursor;
-      return cursor !== undefined && effects.length < STEP_OBJECTS;
-    });
+      reuse ??= new Reuse(snapshot);
+    } while (cursor !== undefined && effects.length < STEP_OBJECTS && reuse.takeShare());
     return { effects, after: cursor };
   }
 

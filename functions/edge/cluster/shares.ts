@@ -7,13 +7,23 @@ export const STEP_OBJECTS = 400;
 const READS_A_SHARE = 4 * STEP_OBJECTS;
 
 /**
- * Takes one share of `STEP_OBJECTS`. If that had to read thousands of neighbours, the next step would read them again,
- * so this one takes further shares in proportion, while they need little else. `take` tells whether to go on.
+ * How long to go on with a snapshot. If it had to read thousands of neighbours, a new one would read them again, so it
+ * serves further shares of `STEP_OBJECTS` in proportion, while they need little else. That also bounds its memory.
  */
-export function inShares(snapshot: SqlSnapshot, take: () => boolean): void {
-  if (!take()) return;
-  const read = snapshot.size;
-  for (let left = read - READS_A_SHARE; left > 0 && snapshot.size < 2 * read; left -= READS_A_SHARE) {
-    if (!take()) return;
+export class Reuse {
+  readonly #snapshot: SqlSnapshot;
+  readonly #maxSize: number;
+  #readsLeft: number;
+
+  constructor(snapshot: SqlSnapshot) {
+    this.#snapshot = snapshot;
+    this.#maxSize = 2 * snapshot.size;
+    this.#readsLeft = snapshot.size;
+  }
+
+  /** Whether it may serve one more. */
+  takeShare(): boolean {
+    this.#readsLeft -= READS_A_SHARE;
+    return this.#readsLeft > 0 && this.#snapshot.size < this.#maxSize;
   }
 }

@@ -70,7 +70,9 @@ test("what is kept between steps does not pile up over many crowded namespaces",
   const local = await new LocalCluster(undefined, { each: 32, spare: 300 }).sync(objects);
 
   expect(openFor(local, "pdb-blocks-eviction")).toHaveLength(namespaces.length);
-  expect(afterStep.mock.calls.filter(([, brokenOff]) => brokenOff).length).toBeGreaterThan(namespaces.length);
+  expect(afterStep.mock.calls.filter(([, brokenOff]) => brokenOff.length > 0).length).toBeGreaterThan(
+    namespaces.length,
+  );
   expect(Math.max(...afterStep.mock.calls.map(([{ snapshot }]) => snapshot.size))).toBeLessThan(objects.length);
 });
 
