@@ -31,6 +31,7 @@ class RuleView implements View {
   readonly #graph: Graph;
   declared: ReadonlySet<Relation> | undefined;
   wideLists = 0;
+  #last: { read: unknown; subject: Subject; value: unknown } | undefined;
 
   constructor(graph: Graph, { origin, release, now, rejectedWrite }: Setting) {
     this.origin = origin;
@@ -50,6 +51,12 @@ class RuleView implements View {
 
   isComplete(type: string, namespace: string): boolean {
     return this.#graph.snapshot.isComplete(type, namespace);
+  }
+
+  shared<Value>(read: (subject: Subject) => Value, subject: Subject): Value {
+    if (this.#last?.subject !== subject || this.#last.read !== read)
+      this.#last = { read, subject, value: read(subject) };
+    return this.#last.value as Value;
   }
 }
 

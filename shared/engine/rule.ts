@@ -20,6 +20,8 @@ export interface Setting {
 /** All that a rule can see beyond its subject. `follow` takes only what the rule declares in `follows`. */
 export interface View extends Follower, Setting {
   isComplete(type: string, namespace: string): boolean;
+  /** `read(subject)`, worked out once for the rules that ask for it in a row. */
+  shared<Value>(read: (subject: Subject) => Value, subject: Subject): Value;
 }
 
 export interface Violation {

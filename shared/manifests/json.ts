@@ -80,13 +80,26 @@ function keyIn(text: string, map: number, name: string): number {
   return -1;
 }
 
+function isTooDeep(value: object, room: number): boolean {
+  if (room === 0) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (typeof item === "object" && item && isTooDeep(item, room - 1)) return true;
+    return false;
+  }
+  for (const key in value) {
+    const item = (value as Record<string, unknown>)[key];
+    if (typeof item === "object" && item && isTooDeep(item, room - 1)) return true;
+  }
+  return false;
+}
+
 /** By the offset of a list, where its items start, as far as they are known. */
 type ItemStarts = Map<number, number[]>;
 
-/**
- * Where the items start of the root's own lists, or undefined if the valid JSON nests too deeply. The findings in a
- * List are all over it, so placing them takes this pass anyway.
- */
+/** Placing the findings of a text this long takes a pass over all of it anyway, and its values have left the CPU's cache. */
+const SURVEYED_LENGTH = 1_000_000;
+
+/** Where the items of the root's own lists start. It gives up on brackets that nest too deeply. */
 function survey(text: string, start: number, end: number): ItemStarts | undefined {
   const lists: ItemStarts = new Map();
   let starts: number[] | undefined;
@@ -118,9 +131,9 @@ class JsonDocument implements Document {
   readonly end: number;
   readonly value: unknown;
   readonly #text: string;
-  readonly #items: ItemStarts;
+  #items: ItemStarts | undefined;
 
-  constructor(text: string, start: number, end: number, value: unknown, items: ItemStarts) {
+  constructor(text: string, start: number, end: number, value: unknown, items?: ItemStarts) {
     this.#text = text;
     this.#items = items;
     this.start = start;
@@ -150,8 +163,8 @@ class JsonDocument implements Document {
 
   #itemIn(list: number, index: number, remember: boolean): number {
     const text = this.#text;
-    const starts = this.#items.get(list) ?? firstItemIn(text, list);
-    if (remember) this.#items.set(list, starts);
+    const starts = this.#items?.get(list) ?? firstItemIn(text, list);
+    if (remember) this.#items = (this.#items ?? new Map()).set(list, starts);
     for (let last = starts.at(-1) as number; starts.length <= index && last >= 0; ) {
       last = nextAfter(text, last);
       starts.push(last);
@@ -168,7 +181,7 @@ export function readJson(text: string, start: number, end: number): Document | U
   } catch {
     return undefined;
   }
-  const items = survey(text, start, end);
-  if (!items) return { start, end, fault: new SourceFault(TOO_DEEP, start, "limit") };
+  const items = end - start < SURVEYED_LENGTH ? undefined : survey(text, start, end);
+  if (!items && isTooDeep(value, MAX_DEPTH)) return { start, end, fault: new SourceFault(TOO_DEEP, start, "limit") };
   return new JsonDocument(text, start, end, value, items);
 }

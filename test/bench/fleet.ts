@@ -5,6 +5,7 @@ import { FLEET_MIGRATIONS } from "../../functions/edge/fleet/schema.ts";
 import { aContainer, aDeployment, aService, aTemplate } from "../../shared/analyzers/example-objects.ts";
 import { DEFAULT_POLICY_TEXT } from "../../shared/policy/policy.ts";
 import { LocalCluster, localDatabase, put } from "../support/local-cluster.ts";
+import { millisecondsFor } from "./support/measure.ts";
 
 const WORKLOADS = 3000;
 const CHANGES = 2000;
@@ -75,7 +76,8 @@ async function changesInFleetOf(size, [firstSight, ...rollout]) {
     for (let index = 0; index < CHANGES; index++)
       report(`c${(index >> 1) % size}`, rollout[index % 2], `r${index >> 1}`);
   });
-  const comparison = await microseconds(() => features.drift.onAlarm(Date.now()));
+  // One comparison is shorter than a tick of the CPU clock.
+  const comparison = Math.round(1000 * (await millisecondsFor(() => features.drift.onAlarm(Date.now()))));
   console.log(`${size} clusters: ${Math.round(spent / CHANGES)} µs a change, ${comparison} µs to compare a workload`);
 }
 

@@ -17,6 +17,7 @@ const doubling = (use) =>
 /** Unchecked, each would take far more than the heap that these tests allow. */
 const PAST_A_LIMIT = [
   ["nested lists", `${HEAD}data: ${"[".repeat(1e6)}`, /nested more than 200/],
+  ["long nested JSON", `{"data":${"[".repeat(200)}"${"x".repeat(1e6)}"${"]".repeat(200)}}`, /nested more than 200/],
   ["nested JSON", `{"data":${"[".repeat(1e5)}${"]".repeat(1e5)}}`, /nested more than 200/],
   ["doubling aliases", `${HEAD}k0: &k0 [x]\n${doubling((alias) => `[${alias}, ${alias}]`).join("\n")}`, /aliases/],
   [

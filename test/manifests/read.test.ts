@@ -129,6 +129,20 @@ describe("positions", () => {
     expect(placeOf(manifest, "/spec/absent/field")).toMatch(/^"?spec/);
   });
 
+  test.each([undefined, 2])("are the same in JSON long enough to be surveyed, with indent %s", (indent) => {
+    const inner = { ...list, items: [null, ...items] };
+    const places = (padding) => {
+      const text = JSON.stringify(
+        { other: [1, [2, 3], "],"], ...list, items: [null, A, inner, ...items], padding },
+        undefined,
+        indent,
+      );
+      return readManifests(text, "f").manifests.map((manifest) => manifest.locate("/spec/a~1b/1/deep"));
+    };
+    expect(new Set(places("").map((place) => JSON.stringify(place))).size).toBe(5);
+    expect(places("x".repeat(1_000_000))).toEqual(places(""));
+  });
+
   test("follow aliases and merges, and hold after under-indented brackets", () => {
     const [manifest] = readManifests(
       `${HEAD}x:\n  l: [\n  1\n  ]\nbase: &b {n1: 1}\nspec: {<<: *b, n2: 2}\n`,

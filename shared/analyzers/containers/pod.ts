@@ -21,20 +21,12 @@ export interface Pod {
   containers: readonly PlacedContainer[];
 }
 
-// Rules run one subject at a time, so remembering a view's last one lets them all share its pod.
-const lastIn = new WeakMap<View, { subject: Subject; pod: Pod | undefined }>();
-
 /** Undefined for a workload with no template of its own, such as a Rollout that borrows a Deployment's. */
-function podOf(subject: Subject, view: View): Pod | undefined {
-  const last = lastIn.get(view);
-  if (last?.subject === subject) return last.pod;
-  const { metadata, spec } = podTemplateOf(subject.type, subject.object) ?? {};
-  const templatePath = WORKLOAD_SHAPES.get(subject.type)?.templatePath ?? "";
-  const pod = isMap(spec)
-    ? { metadata, spec, templatePath, path: `${templatePath}/spec`, containers: containersOf(spec) }
-    : undefined;
-  lastIn.set(view, { subject, pod });
-  return pod;
+function podOf({ type, object }: Subject): Pod | undefined {
+  const { metadata, spec } = podTemplateOf(type, object) ?? {};
+  if (!isMap(spec)) return undefined;
+  const templatePath = WORKLOAD_SHAPES.get(type)?.templatePath ?? "";
+  return { metadata, spec, templatePath, path: `${templatePath}/spec`, containers: containersOf(spec) };
 }
 
 interface PodRule extends Omit<RuleInfo, "subjects"> {
@@ -47,7 +39,7 @@ export function definePodRule({ check, ...info }: PodRule): Rule {
     ...info,
     subjects: WORKLOADS,
     check(workload, view) {
-      const pod = podOf(workload, view);
+      const pod = view.shared(podOf, workload);
       return pod && check(pod, view, workload);
     },
   });
