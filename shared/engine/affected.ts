@@ -41,7 +41,8 @@ export function indexesFor(dependents: readonly Dependent[]): Index[] {
 
 /**
  * Finds what a change affects by walking each declared path backwards from the old and the new object. Walk once all
- * the changes of a batch are in the snapshot, or at any later time: on any path the changed object nearest to the subject is enough.
+ * the changes of a batch are in the snapshot, or at any later time: on any path the changed object nearest to the
+ * subject is enough.
  */
 export class Dependencies {
   readonly #walks: Walk[];

@@ -54,8 +54,9 @@ class RuleView implements View {
   }
 
   shared<Value>(read: (subject: Subject) => Value, subject: Subject): Value {
-    if (this.#last?.subject !== subject || this.#last.read !== read)
+    if (this.#last?.subject !== subject || this.#last.read !== read) {
       this.#last = { read, subject, value: read(subject) };
+    }
     return this.#last.value as Value;
   }
 }

@@ -1,4 +1,4 @@
-/** What one transaction may read of objects' neighbours. A Worker's clock stands still while it computes, so these are counts. */
+/** What one transaction may read of objects' neighbours. */
 export interface ReadLimits {
   /** Queries and parses for each piece of work. An ordinary object takes about five. */
   each: number;

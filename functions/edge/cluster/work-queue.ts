@@ -101,8 +101,9 @@ export class WorkQueue {
       progress,
     });
     if (ended) this.#database.run("DELETE FROM walks WHERE id = ?", row.id);
-    else if (progress.done > row.done)
+    else if (progress.done > row.done) {
       this.#database.run("UPDATE walks SET done = ? WHERE id = ?", progress.done, row.id);
+    }
     return ended;
   }
 
