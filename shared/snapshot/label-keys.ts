@@ -3,6 +3,7 @@ import type { Selector } from "../kubernetes/selectors.ts";
 import type { Entry } from "./entry.ts";
 import { type Follower, LONG_LIST, perList } from "./graph.ts";
 import { isAnchor, namesOrdinals, podLabels } from "./pod-labels.ts";
+import { append } from "./postings.ts";
 import { NOTHING } from "./snapshot.ts";
 
 /** Whether a pod can get this label only from its workload's `podLabels`, and never from a controller. */
@@ -20,13 +21,7 @@ export function keysNeededBy(selector: Selector): string[] {
 
 function fileUnderKeys<Item>(items: readonly Item[], keysOf: (item: Item) => readonly string[]): Map<string, Item[]> {
   const filed = new Map<string, Item[]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) {
-      const others = filed.get(key);
-      if (others) others.push(item);
-      else filed.set(key, [item]);
-    }
-  }
+  for (const item of items) for (const key of keysOf(item)) append(filed, key, item);
   return filed;
 }
 

@@ -3,7 +3,8 @@ import { storedField } from "../../kubernetes/defaults/shape.ts";
 import { NAME_LABEL } from "../../kubernetes/namespace-labels.ts";
 import type { Labels, ObjectMeta } from "../../kubernetes/object.ts";
 import { matchesLabels, type Selector, selectorOf } from "../../kubernetes/selectors.ts";
-import { groupOfType, NAMESPACE } from "../../kubernetes/types.ts";
+import { groupOfType, kindOfType, NAMESPACE } from "../../kubernetes/types.ts";
+import { MAX_REMEMBERED_TYPES, remembering } from "../../remembering.ts";
 import type { Subject } from "../../snapshot/entry.ts";
 import { Unknown } from "../cel/outcomes.ts";
 import type { MatchResources, ResourceRule } from "./schemas.ts";
@@ -49,15 +50,19 @@ export function versionOf(apiVersion: string): string {
 
 const ANY_VERSION = ["*"];
 
-// The types come from input, so the table of them is bounded.
-const MAX_CACHED_TYPES = 500;
-
 /** A policy's `matchConstraints`, or a binding's `matchResources`. */
 export class Matcher {
   readonly #spec: MatchResources;
   readonly #objectSelector: Selector;
   readonly #namespaceSelector: Selector;
-  readonly #rulesByType = new Map<string, { included: ResourceRule[]; excluded: ResourceRule[] }>();
+  readonly #rulesFor = remembering(MAX_REMEMBERED_TYPES, (type: string) => {
+    const covers = (rule: ResourceRule): boolean =>
+      !EXEMPT.test(type) && coversKind(rule, groupOfType(type), kindOfType(type));
+    return {
+      included: this.#spec.resourceRules.filter(covers),
+      excluded: this.#spec.excludeResourceRules.filter(covers),
+    };
+  });
 
   constructor(spec: MatchResources) {
     this.#spec = spec;
@@ -71,7 +76,7 @@ export class Matcher {
 
   /** The API versions in which the object is matched, or undefined if it is not. */
   versionsFor(subject: Subject, operation: Operation): readonly string[] | undefined {
-    const { included, excluded } = this.#rulesFor(subject);
+    const { included, excluded } = this.#rulesFor(subject.type);
     const takesAll = this.#spec.resourceRules.length === 0;
     if (!takesAll && included.length === 0) return undefined;
     const version = versionOf(subject.object.apiVersion);
@@ -98,20 +103,6 @@ export class Matcher {
       !this.needsNamespace ||
       new Unknown(`it selects by the labels of Namespace ${subject.namespace}, which is not in view`)
     );
-  }
-
-  #rulesFor({ type, object }: Subject): { included: ResourceRule[]; excluded: ResourceRule[] } {
-    let rules = this.#rulesByType.get(type);
-    if (!rules) {
-      const covers = (rule: ResourceRule): boolean =>
-        !EXEMPT.test(type) && coversKind(rule, groupOfType(type), object.kind);
-      rules = {
-        included: this.#spec.resourceRules.filter(covers),
-        excluded: this.#spec.excludeResourceRules.filter(covers),
-      };
-      if (this.#rulesByType.size < MAX_CACHED_TYPES) this.#rulesByType.set(type, rules);
-    }
-    return rules;
   }
 }
 

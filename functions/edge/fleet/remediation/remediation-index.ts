@@ -31,8 +31,9 @@ export class RemediationIndex extends FleetFeature {
         this.database.run(add, ...values, cluster.id);
         continue;
       }
-      for (const entry of auditEntriesFor(JSON.parse(earlier.body), remediation))
+      for (const entry of auditEntriesFor(JSON.parse(earlier.body), remediation)) {
         this.fleet.features.audit.record(entry);
+      }
       this.database.run(
         "UPDATE OR FAIL remediations SET state = ?2, expires_at = ?3, body = ?4 WHERE id = ?1",
         ...values,
